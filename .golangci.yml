@@ -57,31 +57,31 @@ linters:
             - terraform-provider-appdeploy/internal/rollout
           deny: *project
         kubernetes:
-          files: ["**/internal/kubernetes/**", "!$test"]
+          files: ["**/internal/platform/kubernetes/**", "!$test"]
           list-mode: lax
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
             - terraform-provider-appdeploy/internal/httpapi
-            - terraform-provider-appdeploy/internal/kubernetes
+            - terraform-provider-appdeploy/internal/platform/kubernetes
           deny: *project
         marathon:
-          files: ["**/internal/marathon/**", "!$test"]
+          files: ["**/internal/platform/marathon/**", "!$test"]
           list-mode: lax
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
             - terraform-provider-appdeploy/internal/httpapi
-            - terraform-provider-appdeploy/internal/marathon
+            - terraform-provider-appdeploy/internal/platform/marathon
           deny: *project
         yarn:
-          files: ["**/internal/yarn/**", "!$test"]
+          files: ["**/internal/platform/yarn/**", "!$test"]
           list-mode: lax
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
             - terraform-provider-appdeploy/internal/httpapi
-            - terraform-provider-appdeploy/internal/yarn
+            - terraform-provider-appdeploy/internal/platform/yarn
           deny: *project
         test-servers-share-nothing:
           files: ["**/internal/testcluster/**", "!$test"]

@@ -7,10 +7,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/kubernetes"
-	"terraform-provider-appdeploy/internal/kubernetes/health"
-	"terraform-provider-appdeploy/internal/kubernetes/kubeapi"
-	"terraform-provider-appdeploy/internal/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/platform/kubernetes"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
 const kubernetesApp = "kubernetes_app"

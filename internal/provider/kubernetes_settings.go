@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"terraform-provider-appdeploy/internal/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
 func kubernetesSettingsSchema() schema.SingleNestedAttribute {

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/marathon"
+	"terraform-provider-appdeploy/internal/platform/marathon"
 )
 
 const marathonApp = "marathon_app"

@@ -11,10 +11,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/yarn"
-	"terraform-provider-appdeploy/internal/yarn/submission"
-	"terraform-provider-appdeploy/internal/yarn/yarnapi"
-	"terraform-provider-appdeploy/internal/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/platform/yarn"
+	"terraform-provider-appdeploy/internal/platform/yarn/submission"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
 )
 
 const (

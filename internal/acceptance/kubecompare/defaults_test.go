@@ -8,8 +8,8 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/kubernetes/manifest"
 	"terraform-provider-appdeploy/internal/lifecycle"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 	"terraform-provider-appdeploy/internal/testcluster"
 )
 

@@ -1,0 +1,173 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+)
+
+// teardown is one Deletion under way.
+type teardown struct {
+	*Client
+	app.Deletion
+	us claimant
+}
+
+// Delete removes objects in the reverse of the order of writing, each tier gone before the next.
+// It leaves what is not ours, and what a keep policy protects.
+func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
+	t := &teardown{Client: c, Deletion: deletion, us: claimant{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted}}
+	objects := pick(deletion.Ref.Spec, deletion.Keys)
+	if t.us.token == "" && slices.ContainsFunc(objects, isNamespace) {
+		if err := t.inferToken(ctx); err != nil {
+			return err
+		}
+	}
+	for current := tierInterceptor; current >= tierNamespace; current-- {
+		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return tierOf(object) != current })
+		doomed, err := mapParallel(ctx, inTier, t.begin)
+		if err != nil {
+			return err
+		}
+		for i, live := range doomed {
+			if err := c.awaitGone(ctx, live); err != nil {
+				return fmt.Errorf("deleting %s: %w", inTier[i].Key, err)
+			}
+		}
+	}
+	return nil
+}
+
+// inferToken serves a replace, to which Terraform gives no private state. A Namespace is then
+// ours if it has the same mark as the app's other objects, or is all that the app consists of.
+func (t *teardown) inferToken(ctx context.Context) error {
+	witnesses := slices.DeleteFunc(slices.Clone(t.Ref.Spec.Objects), isNamespace)
+	if len(witnesses) == 0 {
+		witnesses = t.Ref.Spec.Objects
+	}
+	sightings, err := t.sightAll(ctx, witnesses, kubeapi.Direct)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(sightings, func(seen sighting) bool { return isClaimed(seen.live) }); i >= 0 {
+		t.us.token = sightings[i].live.annotation(ownerAnnotation)
+	}
+	return nil
+}
+
+// begin asks for an object's deletion, and returns what to wait for.
+func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveObject, err error) {
+	err = persist(ctx, func() error {
+		seen, err := t.sight(ctx, object, kubeapi.Direct)
+		live := seen.live
+		if err != nil || live == nil {
+			return err
+		}
+		if spared, err := t.spare(ctx, object, live); spared {
+			return err
+		}
+		doomed = live
+		if live.terminating() {
+			return nil
+		}
+		return t.remove(ctx, object, live)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("deleting %s: %w", object.Key, err)
+	}
+	if doomed != nil && (t.Reason != "" || isWorkload(object)) {
+		_ = t.recordEvent(ctx, doomed, health.DeletedReason, t.Reason) // A destroy is never blocked, least of all by its own record.
+	}
+	return doomed, nil
+}
+
+// spare lets go of an object that is to stay, and reports whether it is one.
+func (t *teardown) spare(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
+	ours := !t.us.rivalled(object.Key, live) && !t.us.borrows(object, live)
+	switch {
+	case ours && t.keeps(object, live):
+		_, err := t.patchMetadata(ctx, live, "annotations", definition.Object{ownerAnnotation: keptMark})
+		return true, err
+	case isNamespace(object):
+		return t.leaveNamespace(ctx, object, live)
+	}
+	return !ours, nil
+}
+
+// keeps honours Helm's keep policy, in the definition or put on the live object, and
+// spares the Namespace that a kept object lives in.
+func (t *teardown) keeps(object app.Object, live *liveObject) bool {
+	if manifest.Kept(object.Normal) || manifest.Kept(live.tree) {
+		return true
+	}
+	return isNamespace(object) && slices.ContainsFunc(t.Ref.Spec.Objects, func(other app.Object) bool {
+		return manifest.Kept(other.Normal) && keyOf(other).Namespace == live.Name
+	})
+}
+
+// remove has a workload outlast its pods, so that its absence means that they have stopped.
+func (c *Client) remove(ctx context.Context, object app.Object, live *liveObject) error {
+	options := kubeapi.DeleteOptions{UID: live.Meta.UID}
+	if isWorkload(object) && !live.SameKind(kubeapi.Pods) {
+		options.Propagation = metav1.DeletePropagationForeground
+	}
+	return c.api.Delete(ctx, live.Ref, options)
+}
+
+// awaitGone returns once this very object no longer exists; a namesake may.
+func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
+	if doomed == nil {
+		return nil
+	}
+	last := doomed
+	err := poll(ctx, func() (bool, error) {
+		live, err := c.read(ctx, doomed.Ref, kubeapi.Poll)
+		if err != nil {
+			return false, err
+		}
+		if live == nil || live.Meta.UID != doomed.Meta.UID {
+			return true, nil
+		}
+		last = live
+		return false, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("it is still being deleted%s: %w", holdUp(last), ctx.Err())
+	}
+	return err
+}
+
+// holdUp says what keeps an object from going, as the end of a sentence.
+func holdUp(live *liveObject) string {
+	var reasons []string
+	for _, finalizer := range live.Meta.Finalizers {
+		switch finalizer {
+		case metav1.FinalizerDeleteDependents:
+			reasons = append(reasons, "the finalizer foregroundDeletion (its pods have not all stopped)")
+		case "kubernetes.io/pvc-protection":
+			reasons = append(reasons, "the finalizer "+finalizer+" (a pod still uses the claim)")
+		default:
+			reasons = append(reasons, "the finalizer "+finalizer+" (its controller has yet to remove it)")
+		}
+	}
+	if live.SameKind(kubeapi.Namespaces) {
+		for _, condition := range definition.At[definition.List](live.tree, "status", "conditions") {
+			if definition.At[string](condition, "status") == string(metav1.ConditionTrue) {
+				reasons = append(reasons, "its content ("+definition.At[string](condition, "message")+")")
+			}
+		}
+	}
+	if len(reasons) == 0 {
+		return ""
+	}
+	return ", held up by " + strings.Join(reasons, " and ")
+}

@@ -1,0 +1,104 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+// firstStatusPatience is how long a new custom object may be without a status. Some kinds have one that nothing ever writes.
+const firstStatusPatience = 10 * time.Second
+
+// judgeAuxiliary judges an object that has no pods of its own.
+func (l *look) judgeAuxiliary(object *kubeapi.Object) (verdict, error) {
+	judged := verdict{Component: app.Component{Key: object.String(), Auxiliary: true}}
+	switch {
+	case object.SameKind(kubeapi.Services), object.SameKind(kubeapi.Ingresses):
+		reach, err := reachOf(object)
+		judged.AwaitsAddress = reach.awaitsAddress
+		return judged, err
+	case object.SameKind(kubeapi.VolumeClaims):
+		// A pending claim is not waited for: most are bound only when a pod needs them, and that
+		// pod is unschedulable if it goes wrong.
+		claim, err := kubeapi.Decode[corev1.PersistentVolumeClaim](object)
+		if claim.Status.Phase == corev1.ClaimLost {
+			judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "its volume is lost"}}
+		}
+		return judged, err
+	case object.BuiltIn() && !object.SameKind(kubeapi.CRDs):
+		return judged, nil
+	}
+	return l.judgeByConditions(judged, object)
+}
+
+// judgeByConditions applies the standard conditions: observedGeneration, Reconciling, Stalled and Ready.
+func (l *look) judgeByConditions(judged verdict, object *kubeapi.Object) (verdict, error) {
+	fields, err := object.Unstructured()
+	if err != nil {
+		return verdict{}, err
+	}
+	result := standardStatus(fields)
+	switch {
+	case l.awaitsFirstStatus(object, fields):
+		judged.Unsettled = "its controller has not reported on it yet"
+	case hasOutdatedVerdict(object):
+		judged.Unsettled = fmt.Sprintf("its controller has not yet seen generation %d", object.Meta.Generation)
+	case result.Status == status.FailedStatus:
+		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "its controller has given up", Detail: result.Message}}
+	case result.Status == status.InProgressStatus:
+		judged.Unsettled = "its controller does not call it ready"
+		judged.Problems = []app.Problem{{Severity: app.Transient, Summary: "it is not ready", Detail: result.Message}}
+	}
+	return judged, nil
+}
+
+// standardStatus passes over what has some other shape: first the generation, which some kinds give as text, then all.
+func standardStatus(fields *unstructured.Unstructured) status.Result {
+	result, err := status.Compute(fields)
+	if err != nil {
+		unstructured.RemoveNestedField(fields.Object, "status", "observedGeneration")
+		result, err = status.Compute(fields)
+	}
+	if err != nil {
+		return status.Result{Status: status.UnknownStatus}
+	}
+	return *result
+}
+
+// awaitsFirstStatus reports a new object whose controller may be about to speak. The wait's own
+// clock bounds that, since the server's may be ahead.
+func (l *look) awaitsFirstStatus(object *kubeapi.Object, fields *unstructured.Unstructured) bool {
+	if !l.query.Waiting || fields.Object["status"] != nil || !l.api.HasStatus(object.Resource) {
+		return false
+	}
+	id := rolloutID{workload: fields.GetUID()}
+	l.memory.witness(id, nil)
+	return max(l.now.Sub(fields.GetCreationTimestamp().Time), l.now.Sub(l.memory.recall(id).firstPoll)) < firstStatusPatience
+}
+
+// hasOutdatedVerdict reports a Ready or Stalled condition that is about an earlier generation.
+// Many controllers name the generation only there, where kstatus does not look.
+func hasOutdatedVerdict(object *kubeapi.Object) bool {
+	type condition struct {
+		Type               string `json:"type"`
+		Status             string `json:"status"`
+		ObservedGeneration int64  `json:"observedGeneration"`
+	}
+	type conditions struct {
+		Conditions []condition `json:"conditions"`
+	}
+	reported, err := kubeapi.Decode[struct {
+		Status conditions `json:"status"`
+	}](object)
+	return err == nil && slices.ContainsFunc(reported.Status.Conditions, func(c condition) bool {
+		decides := c.Type == "Ready" || c.Type == "Stalled" && c.Status == "True"
+		return decides && c.ObservedGeneration > 0 && c.ObservedGeneration < object.Meta.Generation
+	})
+}

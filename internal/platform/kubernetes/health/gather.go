@@ -1,0 +1,232 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+const (
+	// maxSuspects is for how many pods of a workload events are read one pod at a time.
+	maxSuspects = 3
+	// eventLifetime is how long a cluster keeps events by default.
+	eventLifetime = time.Hour
+	// youngPod is the age below which a wait does not yet ask why a pod has not started.
+	youngPod = 2 * time.Second
+)
+
+func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) {
+	seen := evidence{now: l.now, waiting: l.query.Waiting}
+	var denied []kubeapi.Resource
+	if w.ending != nil && l.query.Waiting {
+		l.freshness = kubeapi.Direct // A shared list may predate the failure, and this look is the last.
+	}
+	if !w.idle || l.thorough {
+		var err error
+		if denied, err = l.gatherPods(ctx, w, &seen); err != nil {
+			return verdict{}, err
+		}
+		if !l.gatherEvents(ctx, w, &seen) {
+			denied = append(denied, kubeapi.Events)
+		}
+		seen.past = l.memory.recall(rolloutID{w.meta.UID, seen.lineage.revision})
+	}
+	judged := assess(w, seen)
+	for _, found := range judged.findings {
+		judged.Problems = append(judged.Problems, l.withLog(ctx, found))
+	}
+	if l.query.Waiting {
+		l.memory.witness(rolloutID{w.meta.UID, seen.lineage.revision}, judged.current)
+	}
+	if !l.thorough {
+		judged.instances = nil
+	}
+	if l.thorough || l.query.Waiting || !judged.State().Healthy() {
+		for _, resource := range denied {
+			l.warnDenied(resource, w.meta.Namespace)
+		}
+	}
+	if w.onDelete && w.Stale == "" {
+		l.warn(app.Warning{
+			Summary: "Some pods still run an earlier template",
+			Detail:  w.Key + " has the update strategy OnDelete: its pods take the new template only when you delete them.",
+		})
+	}
+	return judged.verdict, nil
+}
+
+// gatherPods reads the pods even if the controller calls them all ready, since it says so of a
+// crash loop during each of its runs. It returns the resources that it may not list.
+func (l *look) gatherPods(ctx context.Context, w *workload, seen *evidence) ([]kubeapi.Resource, error) {
+	var denied []kubeapi.Resource
+	objects, hidden := []*kubeapi.Object{w.object}, false
+	var filter kubeapi.Filter
+	if !w.object.SameKind(kubeapi.Pods) {
+		var err error
+		if filter.Labels, err = metav1.LabelSelectorAsSelector(w.selector); err != nil {
+			return nil, fmt.Errorf("reading the selector of %s: %w", w.Key, err)
+		}
+		if objects, hidden, err = l.list(ctx, kubeapi.Pods, w.meta.Namespace, filter); err != nil {
+			return nil, err
+		}
+		if hidden {
+			denied = append(denied, kubeapi.Pods)
+		}
+	}
+	pods, err := decodeAll[corev1.Pod](objects)
+	if err != nil {
+		return nil, err
+	}
+
+	seen.lineage = w.lineage(pods, nil)
+	if w.object.SameKind(kubeapi.Deployments) && !w.idle && (l.query.Waiting || w.State() != app.StateDeployed || seen.lineage.namePrefix == "") {
+		sets, hidden, err := l.replicaSetsOf(ctx, w, filter)
+		switch {
+		case err != nil:
+			return nil, err
+		case hidden:
+			denied = append(denied, kubeapi.ReplicaSets)
+		default:
+			seen.lineage = w.lineage(pods, sets)
+		}
+	}
+	seen.podsRead = !hidden
+	seen.pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !seen.lineage.owns(pod) })
+	// By length first, so that web-2 comes before web-10.
+	slices.SortFunc(seen.pods, func(a, b *corev1.Pod) int {
+		if len(a.Name) != len(b.Name) {
+			return len(a.Name) - len(b.Name)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	return denied, nil
+}
+
+func (l *look) replicaSetsOf(ctx context.Context, w *workload, filter kubeapi.Filter) ([]replicaSet, bool, error) {
+	objects, denied, err := l.list(ctx, kubeapi.ReplicaSets, w.meta.Namespace, filter)
+	sets := []replicaSet{}
+	for _, object := range objects {
+		if !object.OwnedBy(string(w.meta.UID)) {
+			continue
+		}
+		set, err := kubeapi.Decode[replicaSet](object)
+		if err != nil {
+			return nil, false, err
+		}
+		sets = append(sets, set)
+	}
+	return sets, denied, err
+}
+
+// gatherEvents reads the events that could change the verdict, and reports whether it could.
+func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) bool {
+	var suspects, probed []*corev1.Pod
+	live, replaced := 0, false
+	for _, pod := range seen.pods {
+		if !isLive(pod) || !seen.lineage.current(pod) {
+			continue
+		}
+		live++
+		age := l.now.Sub(pod.CreationTimestamp.Time)
+		replaced = replaced || (pod.CreationTimestamp.After(w.settledAt) && age < eventLifetime)
+		crashed := slices.ContainsFunc(containersOf(pod), func(c container) bool {
+			return c.crash() != nil && l.now.Sub(c.crash().FinishedAt.Time) < eventLifetime
+		})
+		if crashed {
+			suspects = slices.Insert(suspects, 0, pod)
+		} else if !isReady(pod) && (age > youngPod || !l.query.Waiting) {
+			suspects = append(suspects, pod)
+		} else if l.query.Waiting && isReady(pod) && age < backoffMemory && slices.ContainsFunc(pod.Spec.Containers, hasLivenessProbe) {
+			probed = append(probed, pod)
+		}
+	}
+	suspects = append(suspects, probed...)
+
+	var topics []eventTopic
+	short := w.Expected == nil || live < *w.Expected
+	if short && w.Phase == app.PhaseActive && w.Stale == "" && !w.object.SameKind(kubeapi.Deployments) {
+		topics = append(topics, eventTopic{about: kubeapi.Subject{UID: string(w.meta.UID)}})
+	}
+	// Only an event tells of a pod that was preempted and is gone, and it cannot be asked for by owner.
+	if l.thorough || (!l.query.Waiting && (replaced || len(suspects) > maxSuspects)) {
+		topics, suspects = append(topics, eventTopic{about: kubeapi.Subject{Kind: kubeapi.Pods.Kind}}), nil
+	}
+	for _, pod := range suspects[:min(len(suspects), maxSuspects)] {
+		topics = append(topics, eventTopic{about: kubeapi.Subject{UID: string(pod.UID)}, version: pod.ResourceVersion})
+	}
+	var all []*corev1.Event
+	for _, topic := range topics {
+		topic.namespace = w.meta.Namespace
+		found, err := l.eventsOn(ctx, topic)
+		if err != nil {
+			return false
+		}
+		all = append(all, found...)
+	}
+	seen.events = sortedEvents(all)
+	return true
+}
+
+func hasLivenessProbe(c corev1.Container) bool { return c.LivenessProbe != nil }
+
+// list reports a 403 as denied, not as an error: a status is still given without that evidence.
+func (l *look) list(ctx context.Context, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) (objects []*kubeapi.Object, denied bool, err error) {
+	if l.memory.isDenied(resource, namespace) {
+		return nil, true, nil
+	}
+	if l.fleet != nil {
+		objects, err = l.fleet.list(ctx, resource, namespace, filter)
+	} else {
+		objects, err = l.api.Select(ctx, resource, namespace, filter, l.freshness)
+	}
+	if kubeapi.IsForbidden(err) {
+		l.memory.deny(resource, namespace)
+		return nil, true, nil
+	}
+	return objects, false, err
+}
+
+// lostWithout says what a status lacks when a resource cannot be listed.
+var lostWithout = map[kubeapi.Resource]string{
+	kubeapi.Pods:        "The status rests on the controller's counts alone: it lists no instance and names no crash.",
+	kubeapi.ReplicaSets: "During a rollout, the current revision is told from the Deployment's conditions.",
+	kubeapi.Events:      "Failing probes and mounts, refused pods and the reason for a deletion may go unexplained.",
+	kubeapi.Jobs:        "Jobs, and the failed runs of CronJobs, are left out.",
+	kubeapi.Services:    "The endpoints are incomplete.",
+	kubeapi.Ingresses:   "The endpoints are incomplete.",
+}
+
+func (l *look) warnDenied(resource kubeapi.Resource, namespace string) {
+	where := "in all namespaces"
+	if namespace != "" {
+		where = "in namespace " + namespace
+	}
+	lost, known := lostWithout[resource]
+	if !known {
+		lost = "They are left out."
+	}
+	l.warn(app.Warning{
+		Summary: "Unable to list " + resource.Plural,
+		Detail:  fmt.Sprintf("The %s %s are out of reach. %s Allow this user to list %[1]s for a full status.", resource.Plural, where, lost),
+	})
+}
+
+func decodeAll[T any](objects []*kubeapi.Object) ([]*T, error) {
+	decoded := make([]*T, len(objects))
+	for i, object := range objects {
+		value, err := kubeapi.Decode[T](object)
+		if err != nil {
+			return nil, err
+		}
+		decoded[i] = &value
+	}
+	return decoded, nil
+}

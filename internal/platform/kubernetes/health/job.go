@@ -1,0 +1,112 @@
+package health
+
+import (
+	"cmp"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+// FinishedJob is a Job that was seen to end.
+type FinishedJob struct {
+	Ref kubeapi.Ref
+	// Completions is how many pods had to succeed.
+	Completions int
+	Failed      bool
+}
+
+// JobOutcome tells how a Job has ended, and reports false while it has not.
+func JobOutcome(object *kubeapi.Object) (FinishedJob, bool, error) {
+	w, err := readJob(object)
+	if err != nil {
+		return FinishedJob{}, false, err
+	}
+	return FinishedJob{Ref: object.Ref, Completions: *w.Expected, Failed: w.Phase == app.PhaseFailed}, w.Phase != app.PhaseActive, nil
+}
+
+func (j FinishedJob) verdict() verdict {
+	judged := verdict{
+		Component: app.Component{Key: j.Ref.String(), Phase: app.PhaseCompleted, RunsToEnd: true, Expected: &j.Completions, Ready: j.Completions},
+		master:    app.Master{State: app.MasterFinished, PlatformState: string(batchv1.JobComplete), ID: j.Ref.String()},
+	}
+	if j.Failed {
+		judged.Phase, judged.Ready = app.PhaseFailed, 0
+		judged.master.State, judged.master.PlatformState = app.MasterFailed, string(batchv1.JobFailed)
+		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "it failed, and its ttlSecondsAfterFinished has removed it since"}}
+	}
+	return judged
+}
+
+func readJob(object *kubeapi.Object) (*workload, error) {
+	job, err := kubeapi.Decode[batchv1.Job](object)
+	if err != nil {
+		return nil, err
+	}
+	w := newWorkload(object, job.ObjectMeta, job.Spec.Selector, job.Spec.Template)
+	expected := int(replicasOf(cmp.Or(job.Spec.Completions, job.Spec.Parallelism)))
+	if job.Status.Ready != nil {
+		w.Serving = int(*job.Status.Ready)
+	}
+	w.RunsToEnd, w.Expected, w.platformState = true, &expected, "Running"
+	w.Ready = min(expected, int(job.Status.Succeeded)+w.Serving)
+	w.Unsettled = "it has not finished"
+
+	for _, c := range job.Status.Conditions {
+		plain := condition{string(c.Type), string(c.Status), c.Reason, c.Message}
+		w.conditions = append(w.conditions, plain)
+		if c.Status != corev1.ConditionTrue {
+			continue
+		}
+		// FailureTarget comes first, while the pods and their logs are still there.
+		if c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget {
+			w.Phase, w.platformState, w.Unsettled = app.PhaseFailed, string(batchv1.JobFailed), ""
+			w.Ready, w.Serving = int(job.Status.Succeeded), 0
+			w.ending = &ending{plain, app.CauseError, c.LastTransitionTime.Time}
+			if c.Reason == batchv1.JobReasonDeadlineExceeded {
+				w.ending.cause = app.CauseDeadlineExceeded
+			}
+		}
+	}
+	_, complete := findCondition(w.conditions, string(batchv1.JobComplete), "True")
+	switch {
+	case complete:
+		// A success policy can end a Job short of its completions.
+		expected = min(expected, int(job.Status.Succeeded))
+		w.Phase, w.platformState, w.Unsettled = app.PhaseCompleted, string(batchv1.JobComplete), ""
+		w.Ready, w.idle = expected, true
+		// Its status must read the same once its TTL has removed it.
+		w.conditions = nil
+	case w.Phase == app.PhaseFailed:
+	case job.Spec.Suspend != nil && *job.Spec.Suspend:
+		w.held, w.platformState = "suspend", string(batchv1.JobSuspended)
+	case job.Status.StartTime == nil:
+		w.Stale = "the Job controller has not started it yet"
+	}
+	return w, nil
+}
+
+// readPod treats a bare pod as a workload of one.
+func readPod(object *kubeapi.Object) (*workload, error) {
+	pod, err := kubeapi.Decode[corev1.Pod](object)
+	if err != nil {
+		return nil, err
+	}
+	w := newWorkload(object, pod.ObjectMeta, nil, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
+	w.Expected, w.platformState = new(1), string(pod.Status.Phase)
+	w.RunsToEnd = pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.Annotations["helm.sh/hook"] != ""
+	w.lineage = func([]*corev1.Pod, []replicaSet) lineage { return lineage{owns: always, current: always} }
+	if pod.Status.ObservedGeneration > 0 { // Kubelets before 1.34 do not report it.
+		w.observed(pod.Status.ObservedGeneration)
+	}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		w.Phase, w.Ready, w.idle = app.PhaseCompleted, 1, true
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		w.Phase = app.PhaseFailed
+		w.ending = &ending{condition: condition{Reason: "PodFailed"}, cause: app.CauseError}
+	}
+	return w, nil
+}

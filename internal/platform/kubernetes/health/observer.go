@@ -1,0 +1,155 @@
+// Package health turns live Kubernetes objects into app.Facts. Each kind has a rule that is a pure
+// function of the object and its evidence (ReplicaSets, pods, events); the Observer fetches only
+// the evidence that an object's own status leaves a need for.
+package health
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+// Observer reads the health of apps on one cluster, for one Terraform run. It never writes.
+// It is an app.Inspector, an app.Lister and an app.ClusterReader.
+type Observer struct {
+	api    *kubeapi.Client
+	memory memory
+}
+
+// NewObserver returns an Observer that reads through api.
+func NewObserver(api *kubeapi.Client) *Observer {
+	return &Observer{api: api}
+}
+
+// App is what the caller has read of an app.
+type App struct {
+	Objects []*kubeapi.Object
+	// Missing are the objects that should exist and do not.
+	Missing []kubeapi.Ref
+	// Finished are the Jobs that were seen to end, and that their TTL has removed since.
+	Finished []FinishedJob
+}
+
+// Observe fills an Observation's Facts, Endpoints and Warnings.
+func (o *Observer) Observe(ctx context.Context, live App, query app.Query) (app.Observation, error) {
+	return o.newLook(query).observe(ctx, live)
+}
+
+// look is one reading of one app or fleet.
+type look struct {
+	*Observer
+	query     app.Query
+	freshness kubeapi.Freshness
+	now       time.Time
+	// thorough fetches pods and events for a healthy workload too, to list instances and past failures.
+	thorough bool
+	// fleet, if set, holds whole lists that replace a request for each workload.
+	fleet    *fleetLists
+	warnings []app.Warning
+}
+
+func (o *Observer) newLook(query app.Query) *look {
+	return &look{Observer: o, query: query, freshness: kubeapi.FreshnessFor(query), now: time.Now()}
+}
+
+// verdict is the judgement of one object.
+type verdict struct {
+	app.Component
+	master      app.Master
+	lastFailure *app.Failure
+	instances   []app.Instance
+	// stopDeclared is true if our own definition paused or suspended the object.
+	stopDeclared bool
+}
+
+func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
+	var verdicts []verdict
+	for _, object := range live.Objects {
+		judged, err := l.judge(ctx, object)
+		if err != nil {
+			return app.Observation{}, err
+		}
+		verdicts = append(verdicts, judged)
+	}
+	for _, ref := range live.Missing {
+		verdicts = append(verdicts, missingVerdict(ref))
+	}
+	for _, job := range live.Finished {
+		verdicts = append(verdicts, job.verdict())
+	}
+	endpoints, err := endpointsOf(live.Objects)
+	observation := app.Observation{Facts: factsOf(verdicts), Endpoints: endpoints, Warnings: l.warnings}
+	for _, judged := range verdicts {
+		observation.Instances = append(observation.Instances, judged.instances...)
+	}
+	return observation, err
+}
+
+func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, error) {
+	if IsConfidential(object) && !l.query.Confidential && !l.query.Waiting {
+		// The caller does not know that the app has secrets, and so will not scrub what it is given.
+		l.query.Confidential = true
+		defer func() { l.query.Confidential = false }()
+		judged, err := l.judge(ctx, object)
+		return judged.silenced(), err
+	}
+	var judged verdict
+	var err error
+	switch read := ruleFor(object.Resource); {
+	case read != nil:
+		var w *workload
+		if w, err = read(object); err == nil {
+			judged, err = l.judgeWorkload(ctx, w)
+		}
+	case object.SameKind(kubeapi.CronJobs):
+		judged, err = l.judgeCronJob(ctx, object)
+	default:
+		judged, err = l.judgeAuxiliary(object)
+	}
+	if object.Meta.DeletionTimestamp != nil {
+		judged.Problems = append(judged.Problems, app.Problem{Severity: app.Final, Cause: app.CauseKilled, Summary: "it is being deleted"})
+	}
+	return judged, err
+}
+
+// IsWorkload reports whether objects of a kind have instances, and so are listed as components.
+func IsWorkload(resource kubeapi.Resource) bool {
+	return ruleFor(resource) != nil || resource.SameKind(kubeapi.CronJobs)
+}
+
+func missingVerdict(ref kubeapi.Ref) verdict {
+	return verdict{Component: app.Component{
+		Key: ref.String(), Phase: app.PhaseMissing, Auxiliary: !IsWorkload(ref.Resource),
+		Problems: []app.Problem{{Severity: app.Final, Cause: app.CauseKilled, Summary: "it was deleted outside Terraform"}},
+	}}
+}
+
+func factsOf(verdicts []verdict) app.Facts {
+	facts := app.Facts{Master: masterOf(verdicts)}
+	var stopped []verdict
+	for _, judged := range verdicts {
+		facts.Components = append(facts.Components, judged.Component)
+		facts.LastFailure = later(facts.LastFailure, judged.lastFailure)
+		if judged.Phase == app.PhaseStopped {
+			stopped = append(stopped, judged)
+		}
+	}
+	facts.StopDeclared = len(stopped) > 0 && !slices.ContainsFunc(stopped, func(v verdict) bool { return !v.stopDeclared })
+	return facts
+}
+
+func later(a, b *app.Failure) *app.Failure {
+	if a == nil || (b != nil && b.Time.After(a.Time)) {
+		return b
+	}
+	return a
+}
+
+func (l *look) warn(warning app.Warning) {
+	if !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
+	}
+}

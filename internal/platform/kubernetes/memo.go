@@ -1,0 +1,78 @@
+package kubernetes
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+)
+
+// memo is what private state remembers of an app.
+type memo struct {
+	manifest.Memo
+	// Adopted holds, by key, the owner's mark that an imported object had then, which may be none.
+	Adopted map[string]string `json:"adopted,omitempty"`
+	// Jobs holds, by key, the last sight of each Job that a TTL will remove.
+	Jobs map[string]jobRecord `json:"jobs,omitempty"`
+	// Debts holds the incarnation of each workload that owes a restart for a changed config.
+	Debts map[string]string `json:"debts,omitempty"`
+	// Heard holds, by a config's key, the time of its last debtNote that Debts has taken in.
+	Heard map[string]string `json:"heard,omitempty"`
+}
+
+// readMemo treats a memo that it cannot read as an empty one.
+func readMemo(stored app.Memo) *memo {
+	var notes memo
+	if json.Unmarshal(stored, &notes) != nil {
+		return &memo{}
+	}
+	return &notes
+}
+
+func (m *memo) encode() app.Memo {
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		return nil
+	}
+	return encoded
+}
+
+// keepOnly forgets the objects that have left the definition.
+func (m *memo) keepOnly(specs ...app.Spec) {
+	held := map[string]bool{}
+	for _, spec := range specs {
+		for _, object := range spec.Objects {
+			held[object.Key] = true
+		}
+	}
+	maps.DeleteFunc(m.Jobs, func(key string, _ jobRecord) bool { return !held[key] })
+	for _, byKey := range []map[string]string{m.Adopted, m.Debts, m.Heard} {
+		maps.DeleteFunc(byKey, func(key, _ string) bool { return !held[key] })
+	}
+	for key := range m.Records {
+		if !held[key] {
+			m.Forget(key)
+		}
+	}
+	m.Borrowed = slices.DeleteFunc(m.Borrowed, func(key string) bool { return !held[key] })
+}
+
+func put[V any](entries *map[string]V, key string, value V) {
+	if *entries == nil {
+		*entries = map[string]V{}
+	}
+	(*entries)[key] = value
+}
+
+// setMember adds key to a sorted set, or takes it out.
+func setMember(set *[]string, key string, member bool) {
+	index, found := slices.BinarySearch(*set, key)
+	switch {
+	case member && !found:
+		*set = slices.Insert(*set, index, key)
+	case found && !member:
+		*set = slices.Delete(*set, index, index+1)
+	}
+}

@@ -1,0 +1,160 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+// survey gathers one Observation, object by object.
+type survey struct {
+	*Client
+	ref   app.Ref
+	query app.Query
+	notes *memo
+	us    claimant
+
+	evidence health.App
+	// unseen are the Jobs that ended and went while nobody looked.
+	unseen []app.Component
+	live   []app.Object
+	// borrowed counts the live objects that are not the app's own, and expired the Jobs that a TTL has removed.
+	borrowed, expired int
+	// gutted is true if a workload or a Namespace is missing.
+	gutted     bool
+	superseded string
+	warnings   []app.Warning
+}
+
+// Observe reads an app's objects, and tells what they now mean and how they are doing.
+func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
+	objects := ref.Spec.Objects
+	if query.Waiting {
+		objects = slices.DeleteFunc(slices.Clone(objects), isInert)
+	}
+	sightings, err := c.sightAll(ctx, objects, kubeapi.FreshnessFor(query))
+	if err != nil {
+		return app.Observation{}, err
+	}
+	notes := readMemo(ref.Memo)
+	s := &survey{Client: c, ref: ref, query: query, notes: notes, us: claimant{token: ref.Owner, adopted: notes.Adopted}}
+	if !query.Waiting {
+		notes.Owed = nil
+		notes.keepOnly(ref.Spec)
+	}
+	for _, seen := range sightings {
+		notes.hear(seen.declared.Key, seen.live)
+	}
+	for _, seen := range sightings {
+		if err := s.add(ctx, seen); err != nil {
+			return app.Observation{}, err
+		}
+	}
+	if query.Waiting && s.superseded == "" {
+		if err := s.watchForOthers(ctx, sightings); err != nil {
+			return app.Observation{}, err
+		}
+	}
+	observation, err := c.health.Observe(ctx, s.evidence, query)
+	if err != nil {
+		return app.Observation{}, err
+	}
+	observation.Facts.Components = append(observation.Facts.Components, s.unseen...)
+	observation.Warnings = append(observation.Warnings, s.warnings...)
+	if !query.Waiting {
+		notes.settle(observation.Facts.Components)
+	}
+	observation.Superseded, observation.Memo = s.superseded, notes.encode()
+	if !query.Waiting {
+		live := ref.Spec
+		live.Objects = s.live
+		observation.Live, observation.Owed = &live, len(notes.Owed) > 0
+		observation.Gone = s.isGone()
+		observation.Confidential = slices.ContainsFunc(s.evidence.Objects, health.IsConfidential)
+	}
+	return observation, nil
+}
+
+// isGone lets an expired Job keep the app in being, so that it does not run again. But if the app has been
+// wiped out around it, as on a rebuilt cluster, a migration has to run again.
+func (s *survey) isGone() bool {
+	return len(s.evidence.Missing) > 0 && len(s.live) == s.borrowed+s.expired && (s.expired == 0 || s.gutted)
+}
+
+func (s *survey) add(ctx context.Context, seen sighting) error {
+	if seen.live == nil {
+		return s.addMissing(ctx, seen)
+	}
+	declared, live := seen.declared, seen.live
+	s.evidence.Objects = append(s.evidence.Objects, live.Object)
+	s.notes.noteJob(declared.Key, live)
+	if s.query.Waiting {
+		return nil
+	}
+	if !s.query.Since.IsZero() {
+		if err := s.rebase(seen); err != nil {
+			return err
+		}
+	}
+
+	borrowed := s.us.borrows(declared, live)
+	setMember(&s.notes.Borrowed, declared.Key, borrowed)
+	switch {
+	case borrowed:
+		s.borrowed++
+	case s.us.rivalled(declared.Key, live):
+		s.warn("An object has been taken over", "%v.", &ClaimedError{Key: declared.Key})
+	case s.notes.owes(declared.Key, live) || s.isStuck(ctx, live, kubeapi.FreshnessFor(s.query)):
+		setMember(&s.notes.Owed, declared.Key, true)
+	}
+	if version := definition.At[string](declared.Normal, "apiVersion"); version != live.APIVersion() {
+		s.warn("The cluster no longer serves an apiVersion", "%s is written as %s, so drift in it goes unnoticed and it cannot be changed. Move it to %s.",
+			declared.Key, version, live.APIVersion())
+		s.live = append(s.live, declared)
+		return nil
+	}
+	s.live = append(s.live, s.notes.Project(declared, withoutSharedManagers(declared, live)))
+	return nil
+}
+
+func (s *survey) addMissing(ctx context.Context, seen sighting) error {
+	key := seen.declared.Key
+	job, expired, err := s.expiredJob(ctx, s.notes, seen)
+	if err != nil {
+		return fmt.Errorf("finding out how %s ended: %w", key, err)
+	}
+	if !expired {
+		s.evidence.Missing = append(s.evidence.Missing, seen.ref)
+		s.gutted = s.gutted || isWorkload(seen.declared) || isNamespace(seen.declared)
+		return nil
+	}
+	s.expired++
+	s.live = append(s.live, seen.declared)
+	if job.Outcome != jobUnseen {
+		s.evidence.Finished = append(s.evidence.Finished, health.FinishedJob{Ref: seen.ref, Completions: job.Completions, Failed: job.Outcome == jobFailed})
+		return nil
+	}
+	const unseen = "was removed before its outcome could be seen, and is not run again until it changes; a longer ttlSecondsAfterFinished prevents this"
+	base, _ := s.baselines.get(key)
+	switch {
+	case !s.query.Waiting:
+		s.unseen = append(s.unseen, app.Component{
+			Key: key, Phase: app.PhaseUnknown, Expected: &job.Completions,
+			Problems: []app.Problem{{Severity: app.Transient, Cause: app.CauseUnknown, Summary: "it " + unseen}},
+		})
+	case base.written:
+		s.superseded = key + " " + unseen
+	default:
+		s.warn("A Job's outcome is not known", "%s %s.", key, unseen)
+	}
+	return nil
+}
+
+func (s *survey) warn(summary, format string, args ...any) {
+	s.warnings = append(s.warnings, app.Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,111 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+)
+
+// unstick deletes the pods that keep a StatefulSet from taking a new template. Its controller
+// waits for an unready pod to become ready before it replaces any, so a fix never arrives:
+// https://kubernetes.io/docs/concepts/workloads/controllers/statefulset/#forced-rollback
+func (r *release) unstick(ctx context.Context, written *liveObject) {
+	ctx, cancel := context.WithTimeout(ctx, faultPatience)
+	defer cancel()
+	err := poll(ctx, func() (bool, error) {
+		live, err := r.read(ctx, written.Ref, kubeapi.Direct)
+		if err != nil || live == nil {
+			return err == nil, err
+		}
+		set, err := kubeapi.Decode[appsv1.StatefulSet](live.Object)
+		if err != nil || set.Status.ObservedGeneration < written.Meta.Generation {
+			return false, err
+		}
+		stuck, err := r.stuckPods(ctx, set, kubeapi.Direct)
+		for _, pod := range stuck {
+			if err := r.api.Delete(ctx, pod.Ref, kubeapi.DeleteOptions{UID: pod.Meta.UID}); err != nil && !kubeapi.IsConflict(err) {
+				return false, err
+			}
+		}
+		return err == nil, err
+	})
+	if err != nil {
+		r.receipt.Warnings = append(r.receipt.Warnings, app.Warning{
+			Summary: "Unable to clear a StatefulSet's stuck pods",
+			Detail:  fmt.Sprintf("%s: %v. If its rollout does not begin, delete the pod that is not ready.", written.Ref, err),
+		})
+	}
+}
+
+// isStuck finds what an apply that was killed before unstick left behind. Without the right to list pods, nothing is.
+func (c *Client) isStuck(ctx context.Context, live *liveObject, freshness kubeapi.Freshness) bool {
+	if !live.SameKind(kubeapi.StatefulSets) {
+		return false
+	}
+	set, err := kubeapi.Decode[appsv1.StatefulSet](live.Object)
+	if err != nil || set.Status.ObservedGeneration < set.Generation {
+		return false
+	}
+	stuck, err := c.stuckPods(ctx, set, freshness)
+	return err == nil && len(stuck) > 0
+}
+
+// stuckPods are the unready pods of an earlier revision that the rollout is meant to replace.
+// There are none while the rollout moves, or while the new revision is itself in trouble.
+func (c *Client) stuckPods(ctx context.Context, set appsv1.StatefulSet, freshness kubeapi.Freshness) ([]*kubeapi.Object, error) {
+	status := set.Status
+	if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
+		status.ReadyReplicas >= status.Replicas || status.UpdatedReplicas >= status.Replicas {
+		return nil, nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(set.Spec.Selector)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := c.api.Select(ctx, kubeapi.Pods, set.Namespace, kubeapi.Filter{Labels: selector}, freshness)
+	if err != nil {
+		return nil, err
+	}
+	var stuck []*kubeapi.Object
+	for _, object := range pods {
+		pod, err := kubeapi.Decode[corev1.Pod](object)
+		switch {
+		case err != nil:
+			return nil, err
+		case !object.OwnedBy(string(set.UID)) || isReady(pod) || pod.DeletionTimestamp != nil:
+		case pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision:
+			return nil, nil
+		case !isPartitionedOff(set, pod):
+			stuck = append(stuck, object)
+		}
+	}
+	return stuck, nil
+}
+
+func isReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
+}
+
+func isPartitionedOff(set appsv1.StatefulSet, pod corev1.Pod) bool {
+	rolling := set.Spec.UpdateStrategy.RollingUpdate
+	if rolling == nil || rolling.Partition == nil {
+		return false
+	}
+	first := int(*rolling.Partition)
+	if set.Spec.Ordinals != nil {
+		first += int(set.Spec.Ordinals.Start)
+	}
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
+	return err != nil || ordinal < first
+}

@@ -1,0 +1,228 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+)
+
+// objectWrite brings one object to its wanted form, over as many attempts as that takes.
+type objectWrite struct {
+	*release
+	object app.Object
+	action app.Action
+	diffs  []definition.Difference
+	ref    kubeapi.Ref
+	// attempted is false until the first request, which for a new object need not be a read.
+	attempted bool
+	// predecessor is the object that a recreation deletes.
+	predecessor *liveObject
+	// debts are the restarts that are owed because of this write, and nil until that is known.
+	debts        map[string]string
+	done, unsure bool
+}
+
+func (w *objectWrite) run(ctx context.Context) (err error) {
+	if w.ref, err = w.locate(ctx, w.object); err != nil {
+		return err
+	}
+	w.baselines.forget(w.object.Key)
+	var answer *liveObject
+	err = persist(ctx, func() (err error) {
+		answer, err = w.attempt(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.done = true
+	if answer == nil {
+		return nil
+	}
+	w.noteWritten(w.object, answer)
+	w.recordChange(ctx, w.object, answer)
+	switch {
+	case w.ref.SameKind(kubeapi.CRDs):
+		return w.awaitEstablished(ctx, answer)
+	case w.ref.SameKind(kubeapi.StatefulSets) && w.action == app.ActionRestart:
+		w.unstick(ctx, answer)
+	}
+	return nil
+}
+
+// attempt returns nil where there was nothing to write.
+func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
+	live, err := w.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.checkClaim(w.object, live); err != nil {
+		return nil, err
+	}
+	borrowed := w.us.borrows(w.object, live)
+	setMember(&w.notes.Borrowed, w.object.Key, borrowed)
+	if borrowed {
+		return w.furnishNamespace(ctx, w.object, live)
+	}
+	if _, expired := w.notes.Jobs[w.object.Key]; expired && live == nil && !w.adds(w.object) && w.action != app.ActionRecreate {
+		return nil, nil // A new label is no reason to run a finished Job again.
+	}
+	if live != nil && w.adds(w.object) && w.predecessor == nil {
+		w.appraiseLeftover(live)
+	}
+	if w.debts == nil {
+		debts, err := w.debtsAfter(ctx, w.object, live, w.diffs)
+		if err != nil {
+			return nil, err
+		}
+		w.debts = debts
+	}
+	if live != nil && w.mustGo(live) {
+		if err := w.makeWay(ctx, live); err != nil {
+			return nil, err
+		}
+		live = nil
+	}
+	return w.send(ctx, live)
+}
+
+// appraiseLeftover works out what the plan could not, for an object that is new to the definition
+// and yet exists: a killed apply made it, or a keep policy spared it, perhaps in another form.
+func (w *objectWrite) appraiseLeftover(live *liveObject) {
+	found := w.notes.Project(w.object, live.tree)
+	for _, path := range ignoredIn(w.Ref, w.object) {
+		found.Normal = definition.CloneObject(found.Normal)
+		definition.Overlay(found.Normal, w.object.Normal, path)
+	}
+	w.diffs = definition.Diff(found.Normal, w.object.Normal)
+	// A secret always differs from its placeholder, which is no reason to run a Job twice.
+	certain := slices.DeleteFunc(slices.Clone(w.diffs), func(diff definition.Difference) bool {
+		text, _ := diff.To.(string)
+		return definition.HasPlaceholder(text)
+	})
+	format := manifest.Format{}
+	change := format.Classify(app.Comparison{
+		From: app.Spec{Objects: []app.Object{found}}, To: app.Spec{Objects: []app.Object{w.object}},
+		Diffs: map[string][]definition.Difference{w.object.Key: certain},
+	})
+	w.action = change.Objects[w.object.Key]
+	if format.StoredData(found, nil) != "" || len(change.DataLoss) > 0 {
+		w.action = min(w.action, app.ActionRestart) // The server then refuses what cannot change in place.
+	}
+}
+
+// current reads the object, and sees out a deletion that is under way.
+func (w *objectWrite) current(ctx context.Context) (*liveObject, error) {
+	first := !w.attempted
+	w.attempted = true
+	if first && w.Create && !isNamespace(w.object) {
+		return nil, nil
+	}
+	live, err := w.read(ctx, w.ref, kubeapi.Direct)
+	if err != nil || !live.terminating() {
+		return live, err
+	}
+	return nil, w.awaitGone(ctx, live)
+}
+
+// mustGo is false of the successor that an attempt with a lost answer, or a killed apply, has made.
+func (w *objectWrite) mustGo(live *liveObject) bool {
+	if w.predecessor != nil {
+		return live.Meta.UID == w.predecessor.Meta.UID
+	}
+	if w.action != app.ActionRecreate || w.unsure {
+		return false
+	}
+	return len(w.diffs) > 0 || !w.hasRestarted(live)
+}
+
+// makeWay deletes an object that is to be recreated, unless its successor would be refused.
+func (w *objectWrite) makeWay(ctx context.Context, live *liveObject) error {
+	if err := w.trySuccessor(ctx, w.ref, w.creationBody(w.object, live)); err != nil && isRefusal(err) {
+		return err
+	}
+	w.predecessor = live
+	w.notes.incur(w.debts) // The note on the successor comes too late if that cannot be written.
+	if err := w.remove(ctx, w.object, live); err != nil {
+		return err
+	}
+	return w.awaitGone(ctx, live)
+}
+
+func (w *objectWrite) send(ctx context.Context, live *liveObject) (*liveObject, error) {
+	body, err := w.bodyOver(live)
+	if err != nil {
+		return nil, err
+	}
+	version := neverStored
+	if live != nil {
+		if managers, needed := manifest.Takeover(live.tree, body, w.diffs); needed {
+			if live, err = w.patchMetadata(ctx, live, "managedFields", managers); err != nil {
+				return nil, err
+			}
+		}
+		version = live.Meta.ResourceVersion
+	}
+	answer, err := answerOf(w.api.Apply(ctx, w.ref, guarded(body, version), kubeapi.WriteOptions{Manager: manifest.FieldManager, Force: true}))
+	if err != nil {
+		w.unsure = w.unsure || kubeapi.StatusOf(err) == nil || kubeapi.IsTransient(err)
+		if w.isEarly(err) {
+			return nil, earlyError{err}
+		}
+		return nil, err
+	}
+	w.notes.Remember(w.object, body, answer.tree)
+	w.notes.noteJob(w.object.Key, answer)
+	w.notes.hear(w.object.Key, answer)
+	if !w.notes.owes(w.object.Key, answer) {
+		setMember(&w.notes.Owed, w.object.Key, false)
+	}
+	return answer, nil
+}
+
+func (w *objectWrite) bodyOver(live *liveObject) (body definition.Object, err error) {
+	if live == nil {
+		body = w.creationBody(w.object, w.predecessor)
+	} else {
+		body = w.updateBody(w.object, live, w.diffs)
+	}
+	return body, markDebts(body, w.debts)
+}
+
+// isEarly reports a refusal by a server that has not caught up with this apply: a new Namespace
+// has no ServiceAccount or quota usage yet, and a changed CRD's old schema lingers.
+func (w *objectWrite) isEarly(err error) bool {
+	if crd, defined := definitionFor(w.object, w.Comparison.To.Objects); defined && w.changes(crd) {
+		return kubeapi.IsBadInput(err)
+	}
+	return serverSays(err, "error looking up service account") || serverSays(err, "status unknown for quota")
+}
+
+// awaitEstablished returns once the server serves a CRD's kind.
+func (c *Client) awaitEstablished(ctx context.Context, crd *liveObject) error {
+	return poll(ctx, func() (bool, error) {
+		for _, condition := range definition.At[definition.List](crd.fields(), "status", "conditions") {
+			switch definition.At[string](condition, "type") + "=" + definition.At[string](condition, "status") {
+			case "Established=True":
+				return true, nil
+			case "NamesAccepted=False":
+				return true, fmt.Errorf("its names are not accepted: %s", strings.TrimSpace(definition.At[string](condition, "message")))
+			}
+		}
+		latest, err := c.read(ctx, crd.Ref, kubeapi.Direct)
+		if err != nil {
+			return false, err
+		}
+		if crd = latest; crd == nil {
+			return true, errors.New("it was deleted before it was established")
+		}
+		return false, nil
+	})
+}

@@ -1,0 +1,225 @@
+package marathon
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/platform/marathon/health"
+)
+
+// CheckVacant refuses apps that exist. Marathon has no place to mark an owner without a restart.
+func (c *Client) CheckVacant(ctx context.Context, _ app.Ref, keys []string) error {
+	apps, err := c.getApps(ctx, keys, nil)
+	if err != nil {
+		return err
+	}
+	taken := slices.DeleteFunc(slices.Clone(keys), func(id string) bool { return apps[id] == nil })
+	if len(taken) > 0 {
+		return &app.ExistsError{Keys: taken, ID: joinIDs(taken)}
+	}
+	return nil
+}
+
+// Apply writes the apps of one wave that need it, one by one, so that the others in their groups are left alone.
+func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error) {
+	info, err := c.readInfo(ctx)
+	if err != nil {
+		return app.Receipt{}, err
+	}
+	var receipt app.Receipt
+	records, planned := readMemo(write.Ref.Memo), readMemo(write.Comparison.Memo)
+	running, wanted := write.Comparison.From.ByKey(), write.Comparison.To.ByKey()
+	for _, id := range write.Keys {
+		if write.Change.Objects[id] == app.ActionNone {
+			continue
+		}
+		w := &writer{client: c, id: id, server: info.server(), ignored: ignoredPaths(write.Ref.Ignore, id), record: records[id]}
+		if err = w.server.CheckNetworks(wanted[id].Normal); err != nil {
+			err = fmt.Errorf("unable to write %s: %w", id, err)
+		} else if from, exists := running[id]; exists {
+			update := appdef.Update{From: from, To: wanted[id], Ignore: w.ignored, Secrets: write.Secrets}
+			err = w.update(ctx, update, planWork(write.Comparison, from, wanted[id], planned[id]))
+		} else {
+			w.warnings = unsupportedKeys(wanted[id], appdef.Choices{Server: w.server})
+			err = w.create(ctx, appdef.CreateBody(wanted[id], w.server, write.Secrets))
+		}
+		records[id], receipt.Warnings = w.record, append(receipt.Warnings, w.warnings...)
+		if err == nil {
+			receipt.Written = append(receipt.Written, id)
+			continue
+		}
+		if w.touched || w.unanswered {
+			receipt.Unsure = []string{id}
+		}
+		break
+	}
+	receipt.Memo = records.encode()
+	return receipt, err
+}
+
+func (w *writer) create(ctx context.Context, body definition.Object) error {
+	w.record, w.live = record{}, nil
+	return w.send(ctx, mutation{
+		verb:    "create",
+		request: httpapi.Request{Method: http.MethodPost, Path: []string{"v2", "apps"}},
+		body:    func() definition.Object { return body },
+	})
+}
+
+func (w *writer) update(ctx context.Context, update appdef.Update, planned work) error {
+	var err error
+	if w.live, err = w.client.getApp(ctx, w.id); err != nil {
+		return err
+	}
+	if update.Live = w.live.definition(w.server); !w.record.Seen.IsZero() && !w.live.Version.Equal(w.record.Seen.Time) {
+		projected := update.From
+		if projected.Normal, _ = update.Live.Project(update.From); len(driftPaths(update.From, projected, update.Ignore)) > 0 {
+			return w.changedByOthers(w.live)
+		}
+	}
+	configured := w.live.VersionInfo.LastConfigChangeAt
+	restarted := planned.restart && planned.token != "" && w.restartedByKilledApply(ctx)
+
+	switch {
+	case planned.Action == app.ActionRecreate:
+		err, restarted = w.recreate(ctx, update), true
+	case planned.write:
+		err = w.put(ctx, update, planned)
+	}
+	if err == nil && planned.restart && !restarted && planned.write {
+		// Whether a write has restarted the tasks shows only afterwards: a secret may have kept its value.
+		if w.live, err = w.client.getApp(ctx, w.id); err == nil {
+			restarted = w.live.VersionInfo.LastConfigChangeAt.Newer(configured)
+		}
+	}
+	if err == nil && planned.restart && !restarted {
+		err = w.restart(ctx, planned.token)
+	}
+	if err == nil && planned.token != "" {
+		w.record.RestartToken = planned.token
+	}
+	return err
+}
+
+func (w *writer) put(ctx context.Context, update appdef.Update, planned work) error {
+	change := mutation{verb: "scale", merges: true, request: httpapi.Request{Method: http.MethodPut, Path: appPath(w.id)}}
+	body := appdef.Update.MergingBody
+	if planned.Replaces {
+		change.verb, change.merges, change.token, body = "update", false, planned.token, appdef.Update.ReplacingBody
+		change.request.Query = url.Values{"partialUpdate": {"false"}}
+	}
+	change.body = func() definition.Object {
+		update.Live = w.live.definition(w.server)
+		return body(update)
+	}
+	return w.send(ctx, change)
+}
+
+// recreate keeps the service ports and ignored values, as an update would.
+func (w *writer) recreate(ctx context.Context, update appdef.Update) error {
+	body := update.ReplacingBody()
+	if err := w.remove(ctx); err != nil {
+		return err
+	}
+	if err := w.client.awaitStopped(ctx, []string{w.id}); err != nil {
+		return err
+	}
+	return w.create(ctx, body)
+}
+
+func (w *writer) restart(ctx context.Context, token string) error {
+	if w.live.LastTaskFailure != nil {
+		// A restart inherits the launch delay of earlier failures. If this call fails, it only takes longer.
+		path := slices.Concat([]string{"v2", "queue"}, appdef.Segments(w.id), []string{"delay"})
+		_, _ = w.client.send(ctx, httpapi.Request{Method: http.MethodDelete, Path: path})
+	}
+	return w.send(ctx, mutation{
+		verb: "restart", restarts: true, token: token,
+		request: httpapi.Request{Method: http.MethodPost, Path: appPath(w.id, "restart")},
+	})
+}
+
+// killedApplyWindow is how recent a restart must be to be taken for that of a killed apply.
+const killedApplyWindow = 15 * time.Minute
+
+// restartedByKilledApply reports whether the restart that is asked for has just been done. A killed apply saves
+// nothing, and Marathon has no place for a note, so the only trace is a version that nobody else accounts for.
+func (w *writer) restartedByKilledApply(ctx context.Context) bool {
+	live := w.live.App
+	if !w.record.Unexplained || time.Since(live.Version.Time).Abs() > killedApplyWindow {
+		return false
+	}
+	done := live.AllTasksSince(live.Version)
+	if !done && len(live.Deployments) > 0 {
+		running, _ := w.client.readDeployments(ctx) // without them, the restart is simply done again
+		done = slices.ContainsFunc(running, func(d deployment) bool {
+			return slices.Equal(d.AffectedApps, []string{w.id}) && bytes.Contains(d.Steps, []byte("RestartApplication"))
+		})
+	}
+	if done {
+		w.record.adopt(live, true)
+		w.warnings = append(w.warnings, app.Warning{
+			Summary: w.id + " was not restarted again",
+			Detail: fmt.Sprintf("All its tasks were told to restart at %s, after the state was last saved. That is taken for the work of "+
+				"an apply that was cut short. If it was not, change restart_triggers once more.", live.Version),
+		})
+	}
+	return done
+}
+
+// Delete removes apps, and waits until their tasks have stopped: until then their ids stay locked.
+func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
+	apps, err := c.getApps(ctx, deletion.Keys, nil)
+	if err != nil {
+		return err
+	}
+	records := readMemo(deletion.Ref.Memo)
+	var removed []string
+	for _, id := range deletion.Keys {
+		if apps[id] == nil {
+			continue
+		}
+		w := &writer{client: c, id: id, record: records[id], live: apps[id]}
+		// Terraform keeps no record for the delete of a replace, whose usual reason is our own stuck deployment.
+		if len(deletion.Ref.Memo) == 0 {
+			w.record.Deployments = health.DeploymentIDs(w.live.Deployments)
+		}
+		if err := w.remove(ctx); err != nil {
+			return err
+		}
+		removed = append(removed, id)
+	}
+	return c.awaitStopped(ctx, removed)
+}
+
+func (w *writer) remove(ctx context.Context) error {
+	return w.send(ctx, mutation{verb: "delete", request: httpapi.Request{Method: http.MethodDelete, Path: appPath(w.id)}})
+}
+
+func (c *Client) awaitStopped(ctx context.Context, ids []string) error {
+	for len(ids) > 0 {
+		running, err := c.readDeployments(ctx)
+		index := slices.IndexFunc(running, func(d deployment) bool {
+			return slices.ContainsFunc(d.AffectedApps, func(id string) bool { return slices.Contains(ids, id) })
+		})
+		if isWithheld(err) || err == nil && index < 0 {
+			break
+		}
+		if ended := app.Pause(ctx, lookAgainAfter); ended != nil {
+			if err == nil {
+				err = fmt.Errorf("deployment %s is still stopping them", running[index].ID)
+			}
+			return fmt.Errorf("%s is deleted, but its tasks were not seen to stop: %w", joinIDs(ids), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package marathon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/platform/marathon/health"
+)
+
+// selectApps filters here, since Marathon's own id filter matches substrings and its label selector has a syntax.
+func (c *Client) selectApps(ctx context.Context, filter app.Filter) ([]*liveApp, error) {
+	apps, err := c.listApps(ctx, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	group := appdef.ResolveID("/", filter.Scope)
+	var selected []*liveApp
+	for _, id := range slices.Sorted(maps.Keys(apps)) {
+		if appdef.InGroup(id, group) && hasLabels(apps[id].Labels, filter.Labels) {
+			selected = append(selected, apps[id])
+		}
+	}
+	return selected, nil
+}
+
+func hasLabels(labels, wanted map[string]string) bool {
+	for name, value := range wanted {
+		if found, has := labels[name]; !has || found != value {
+			return false
+		}
+	}
+	return true
+}
+
+// List reads the apps in a group, at any depth.
+func (c *Client) List(ctx context.Context, filter app.Filter) (app.Fleet, error) {
+	apps, err := c.selectApps(ctx, filter)
+	if err != nil {
+		return app.Fleet{}, err
+	}
+	s, err := c.newSurvey(ctx, app.Query{})
+	if err != nil {
+		return app.Fleet{}, err
+	}
+	facts := make(map[string]app.Facts, len(apps))
+	for _, live := range apps {
+		facts[live.ID] = s.facts(live, s.view(ctx, live, health.History{}))
+	}
+	return app.Fleet{Apps: facts, Warnings: s.warnings}, nil
+}
+
+// Find lists the apps in a group, each to be imported alone.
+func (c *Client) Find(ctx context.Context, filter app.Filter) ([]app.Found, error) {
+	apps, err := c.selectApps(ctx, filter)
+	found := make([]app.Found, len(apps))
+	for i, live := range apps {
+		found[i] = app.Found{ID: live.ID, Name: live.ID}
+	}
+	return found, err
+}
+
+// Import takes app ids joined by commas. A group's id stands for all the apps in it.
+func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
+	apps, err := c.findForImport(ctx, id)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	info, err := c.readInfo(ctx)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	ids, records := slices.Sorted(maps.Keys(apps)), memo{}
+	var definitions definition.List
+	for _, id := range ids {
+		live := apps[id].definition(info.server())
+		short := live.Definition()
+		_, choices := live.Project(app.Object{Normal: short})
+		definitions = append(definitions, live.WithoutSecrets(short))
+		records[id] = record{Choices: choices, History: health.History{Written: apps[id].Version}, Seen: apps[id].Version}
+	}
+	text := definition.Marshal(definitions)
+	if len(definitions) == 1 {
+		text = definition.Marshal(definitions[0])
+	}
+	return app.Imported{ID: joinIDs(ids), Definition: string(text), Memo: records.encode()}, nil
+}
+
+func (c *Client) findForImport(ctx context.Context, joined string) (listing, error) {
+	var ids []string
+	for name := range strings.SplitSeq(joined, ",") {
+		id := appdef.ResolveID("/", strings.TrimSpace(name))
+		if err := appdef.CheckAppID(id); err != nil {
+			return nil, fmt.Errorf("%q is no Marathon app id, which %w", name, err)
+		}
+		ids = append(ids, id)
+	}
+	apps, err := c.readApps(ctx, ids, app.Query{})
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if apps[id] != nil {
+			continue
+		}
+		members, err := c.selectApps(ctx, app.Filter{Scope: id})
+		if err != nil {
+			return nil, err
+		}
+		if len(members) == 0 {
+			return nil, fmt.Errorf("the app %s %w on %s", id, app.ErrNotFound, c.Address())
+		}
+		for _, member := range members {
+			apps[member.ID] = member
+		}
+	}
+	return apps, nil
+}

@@ -1,0 +1,201 @@
+package marathon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/platform/marathon/health"
+)
+
+// maxLostAnswers bounds how often a write is sent that is neither confirmed nor seen to land.
+const maxLostAnswers = 4
+
+// writer changes one app. It forces only our own deployments, and after a lost answer reads before it writes again.
+type writer struct {
+	client *Client
+	id     string
+	server appdef.Server
+	// ignored are the paths that others may change at any moment.
+	ignored []definition.Path
+	record  record
+	// live is the app at the last look, and nil if it does not exist.
+	live *liveApp
+	// locks are the deployments that a refusal named. The app may not list them: one that stops a deleted namesake.
+	locks []string
+
+	// touched is true once a write has landed, and unanswered once one may have.
+	touched, unanswered bool
+	warnings            []app.Warning
+}
+
+// mutation is one write.
+type mutation struct {
+	verb    string
+	request httpapi.Request
+	// body is asked at each try, so that it has the latest values at ignored paths. It is nil if there is none.
+	body func() definition.Object
+	// merges is true if the body speaks only for its own keys.
+	merges bool
+	// restarts is true if it replaces every task with no change to show for it. token names the restart it serves.
+	restarts bool
+	token    string
+}
+
+func (m mutation) deletes() bool { return m.request.Method == http.MethodDelete }
+
+// send returns once the write has landed, or is known not to.
+func (w *writer) send(ctx context.Context, m mutation) error {
+	// obstacle is what the error says if time runs out.
+	var obstacle error
+	for lost := 0; ; {
+		var err error
+		if foreign := w.record.foreign(w.deployments()); len(foreign) > 0 {
+			obstacle = &lockedError{appID: w.id, deployments: foreign}
+		} else if err = w.try(ctx, m); err == nil {
+			return nil
+		}
+
+		refused, _ := errors.AsType[*refusal](err)
+		_, isLost := errors.AsType[*httpapi.LostAnswerError](err)
+		switch {
+		case err == nil:
+		case isLost || refused == nil && ctx.Err() != nil:
+			lost, obstacle = lost+1, err
+			w.unanswered, w.record.Unconfirmed = true, &unconfirmedWrite{Before: w.state().Version, Restarts: m.restarts, RestartToken: m.token}
+		case refused == nil:
+			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+		case refused.missing() && m.deletes():
+			return nil
+		case refused.exists() && lost == 0:
+			return &app.ExistsError{Keys: []string{w.id}, ID: w.id}
+		case len(refused.Deployments) > 0:
+			w.locks = health.DeploymentIDs(refused.Deployments)
+			obstacle = &lockedError{appID: w.id, deployments: w.locks}
+		case refused.exists(), refused.locked(), refused.tooManyDeployments():
+			obstacle = err
+		default:
+			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+		}
+
+		landed, err := w.lookAgain(ctx, m, lost > 0)
+		switch {
+		case landed:
+			return nil
+		case ctx.Err() != nil:
+			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, obstacle)
+		case err != nil:
+			return err
+		case lost == maxLostAnswers:
+			w.unanswered, w.record.Unconfirmed = false, nil
+			return fmt.Errorf("unable to %s %s in %d tries: %w", m.verb, w.id, lost, obstacle)
+		}
+	}
+}
+
+func (w *writer) state() health.App {
+	if w.live == nil {
+		return health.App{}
+	}
+	return w.live.App
+}
+
+func (w *writer) deployments() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(health.DeploymentIDs(w.state().Deployments), w.locks...))))
+}
+
+// try sends the write once, when no deployment but ours is running.
+func (w *writer) try(ctx context.Context, m mutation) error {
+	request := m.request
+	request.Query = url.Values{}
+	maps.Copy(request.Query, m.request.Query)
+	// A DELETE forces unless it is told not to.
+	if force := len(w.deployments()) > 0; force || m.deletes() {
+		request.Query.Set("force", strconv.FormatBool(force))
+	}
+	if m.body != nil {
+		request.Body = definition.Marshal(m.body())
+	}
+	response, err := w.client.send(ctx, request)
+	if err != nil {
+		return err
+	}
+	// A create answers with the app, and any other write with its deployment.
+	var result struct {
+		Version      health.Stamp
+		DeploymentID string
+		Deployments  []health.DeploymentRef
+	}
+	if response.Decode(&result) != nil || result.Version.IsZero() && !m.deletes() {
+		return &httpapi.LostAnswerError{Platform: "Marathon", Failure: httpapi.Failure{Endpoint: response.Endpoint, Response: response}}
+	}
+	started := health.DeploymentIDs(result.Deployments)
+	if id := cmp.Or(result.DeploymentID, response.Header.Get("Marathon-Deployment-Id")); id != "" {
+		started = []string{id}
+	}
+	w.touched = true
+	w.record.wrote(w.state(), result.Version, started, m.restarts)
+	return nil
+}
+
+// lookAgain pauses, reads the app, and reports whether the write is done. mayHaveLanded is true after a lost answer.
+func (w *writer) lookAgain(ctx context.Context, m mutation, mayHaveLanded bool) (bool, error) {
+	if err := app.Pause(ctx, lookAgainAfter); err != nil {
+		return false, err
+	}
+	if len(w.locks) > 0 {
+		running, _ := w.client.readDeployments(ctx) // without them, the next try finds out
+		w.locks = slices.DeleteFunc(w.locks, func(id string) bool {
+			return !slices.ContainsFunc(running, func(d deployment) bool { return d.ID == id })
+		})
+	}
+	before := w.state()
+	now, err := w.client.getApp(ctx, w.id)
+	switch gone := errors.Is(err, app.ErrNotFound); {
+	case gone && m.deletes():
+		w.touched = true
+		return true, nil
+	case gone && w.live == nil:
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+	case m.deletes(), w.live != nil && now.Version.Equal(before.Version.Time):
+	case mayHaveLanded && w.shows(now, m):
+		w.touched = true
+		w.record.wrote(before, now.Version, health.DeploymentIDs(now.Deployments), m.restarts)
+		return true, nil
+	case w.live == nil:
+		w.unanswered = false
+		return false, &app.ExistsError{Keys: []string{w.id}, ID: w.id}
+	case !w.unchanged(now):
+		return false, w.changedByOthers(now)
+	}
+	w.live = now
+	return false, nil
+}
+
+// shows reports whether an app, whose version has moved, is as the write would leave it.
+func (w *writer) shows(now *liveApp, m mutation) bool {
+	if m.body == nil {
+		return w.unchanged(now)
+	}
+	return now.definition(w.server).Holds(m.body(), m.merges)
+}
+
+func (w *writer) unchanged(now *liveApp) bool {
+	return now.definition(w.server).SameAs(w.live.definition(w.server), w.ignored)
+}
+
+func (w *writer) changedByOthers(now *liveApp) error {
+	return fmt.Errorf("someone else changed %s during the apply (version %s), so it was not overwritten; plan again", w.id, now.Version)
+}

@@ -1,0 +1,127 @@
+// Package yarn deploys and reads services and jobs on Hadoop YARN.
+package yarn
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+)
+
+const (
+	// parallelReads bounds the requests that one observation or listing has under way.
+	parallelReads = 8
+	// pollsPerSecond is shared by all waits. Services cannot be read as a list, and each read makes the
+	// ResourceManager open a file and call a master.
+	pollsPerSecond = 15
+)
+
+// Cluster is one YARN cluster for one Terraform run. It serves the data sources, and holds what all reads share.
+type Cluster struct {
+	api   *yarnapi.Client
+	polls *rate.Limiter
+
+	// ownApplications serves a fleet's reads once applicationReads shows that there is one.
+	ownApplications          app.Snapshot[map[string]yarnapi.Application]
+	applicationReads         atomic.Int32
+	upgradesOff, servicesOff app.Snapshot[bool]
+	// knownJobs holds the ids of the jobs that this run has submitted or read for a resource.
+	knownJobs sync.Map
+	// nodesByHost maps a host's name to the base URL of its NodeManager.
+	nodesByHost sync.Map
+	// nodes holds each NodeManager's containers, and silentNodes a silence for each that has failed to answer.
+	nodes       app.Snapshots[string, map[yarnapi.ContainerID]yarnapi.NodeContainer]
+	silentNodes sync.Map
+}
+
+var (
+	_ app.Inspector     = (*Cluster)(nil)
+	_ app.Lister        = (*Cluster)(nil)
+	_ app.ClusterReader = (*Cluster)(nil)
+)
+
+// New checks the settings. It contacts nobody.
+func New(config yarnapi.Config) (*Cluster, error) {
+	api, err := yarnapi.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{api: api, polls: rate.NewLimiter(pollsPerSecond, pollsPerSecond)}, nil
+}
+
+// Address names the user too, since each has services of their own.
+func (c *Cluster) Address() string {
+	return strings.Join(slices.Sorted(slices.Values(c.api.Endpoints())), ", ") + " as " + c.api.User()
+}
+
+// wrote makes later reads ask again.
+func (c *Cluster) wrote() {
+	c.ownApplications.Invalidate()
+	c.nodesByHost.Range(func(_, node any) bool {
+		if url, ok := node.(string); ok {
+			c.nodes.For(url).Invalidate()
+		}
+		return true
+	})
+}
+
+// Cluster asks each ResourceManager what it is.
+func (c *Cluster) Cluster(ctx context.Context) (app.Cluster, error) {
+	endpoints := c.api.Endpoints()
+	managers, failures := make([]yarnapi.Manager, len(endpoints)), make([]error, len(endpoints))
+	var asking sync.WaitGroup
+	for i := range endpoints {
+		asking.Go(func() { managers[i], failures[i] = c.api.Manager(ctx, i) })
+	}
+	asking.Wait()
+
+	cluster := app.Cluster{Attributes: map[string]string{}}
+	for i, manager := range managers {
+		health := app.EndpointHealth{URL: endpoints[i]}
+		switch {
+		case failures[i] != nil:
+			health.Message = failures[i].Error()
+		case manager.State != "STARTED":
+			health.Message = "the ResourceManager is " + manager.State
+		case manager.HAState == "STANDBY":
+			health.Healthy, health.Role = true, "standby"
+		case manager.HAState == "ACTIVE" || manager.HAState == "":
+			health.Healthy, health.Role = true, "leader"
+			cluster.Healthy, cluster.Leader = true, endpoints[i]
+			cluster.Attributes["cluster_id"] = strconv.FormatInt(manager.ID, 10)
+		default:
+			health.Message = "the ResourceManager is " + manager.HAState
+		}
+		if cluster.Version == "" || health.Role == "leader" {
+			cluster.Version = manager.HadoopVersion
+		}
+		cluster.Endpoints = append(cluster.Endpoints, health)
+	}
+	if cluster.Healthy {
+		c.addCapacity(ctx, cluster.Attributes)
+	}
+	return cluster, ctx.Err()
+}
+
+func (c *Cluster) addCapacity(ctx context.Context, attributes map[string]string) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	capacity, err := c.api.Capacity(ctx)
+	if err != nil {
+		return
+	}
+	for name, value := range map[string]int64{
+		"active_nodes": capacity.ActiveNodes, "unhealthy_nodes": capacity.UnhealthyNodes, "lost_nodes": capacity.LostNodes,
+		"total_memory_mb": capacity.TotalMB, "total_vcores": capacity.TotalVirtualCores,
+	} {
+		attributes[name] = strconv.FormatInt(value, 10)
+	}
+}

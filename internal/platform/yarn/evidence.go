@@ -1,0 +1,161 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/health"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+)
+
+const (
+	// fleetSize is the number of reads after which one list of the user's applications serves the rest.
+	fleetSize = 3
+	// masterPatience bounds the read of a service: the ResourceManager would ask a dead master for 15 minutes.
+	masterPatience = 35 * time.Second
+	// placementPatience is how long a container may wait for its place before a single look calls it unschedulable.
+	placementPatience = 4 * time.Second
+)
+
+// sighting is one look at a service or an application.
+type sighting struct {
+	evidence health.Evidence
+	health.Finding
+	warnings []app.Warning
+}
+
+// application returns nil if the ResourceManager does not know the id.
+func (c *Cluster) application(ctx context.Context, id string, since time.Time) (*yarnapi.Application, error) {
+	if since.IsZero() && (c.applicationReads.Add(1) > fleetSize || c.ownApplications.Holds(since)) {
+		// A list may be older than the caller's other answers, so it is trusted only for a state that lasts.
+		listed, _ := c.ownApplications.Get(ctx, since, c.listOwnApplications)
+		if application, found := listed[id]; found && (application.Ended() || application.State == yarnapi.StateRunning && !application.AwaitsRoom()) {
+			return &application, nil
+		}
+	}
+	application, err := c.api.Application(ctx, id)
+	if errors.Is(err, app.ErrNotFound) {
+		return nil, nil //nolint:nilnil // forgotten is an answer
+	}
+	return &application, err
+}
+
+func (c *Cluster) listOwnApplications(ctx context.Context) (map[string]yarnapi.Application, error) {
+	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{User: c.api.User()})
+	byID := make(map[string]yarnapi.Application, len(applications))
+	for _, application := range applications {
+		byID[application.ID] = application
+	}
+	return byID, err
+}
+
+// lookAtService returns an error that wraps app.ErrNotFound if the user has no such service. known holds what the
+// caller knows already: Name, and perhaps Counts, Memory and the Application.
+func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, since time.Time) (sighting, error) {
+	evidence := known
+	service, err := c.readService(ctx, known.Name)
+	if isMasterTrouble(ctx, err) {
+		return c.lookWithoutMaster(ctx, evidence, err)
+	}
+	if err != nil {
+		return sighting{}, err
+	}
+	evidence.Service, evidence.ApplicationID, evidence.Now = &service, service.ID, service.ReadAt
+	if service.State != yarnapi.ServiceStable && since.IsZero() {
+		since = time.Now()
+	}
+	if service.ID == "" {
+		evidence.Application = nil
+	} else if known.Application == nil || known.Application.ID != service.ID {
+		if evidence.Application, err = c.application(ctx, service.ID, since); err != nil {
+			return sighting{}, err
+		}
+	}
+	return c.judge(ctx, evidence, since)
+}
+
+var errMasterSilent = errors.New("no answer from the service's master")
+
+func (c *Cluster) readService(ctx context.Context, name string) (yarnapi.Service, error) {
+	limited, cancel := context.WithTimeout(ctx, masterPatience)
+	defer cancel()
+	for try := 1; ; try++ {
+		service, err := c.api.Service(limited, name)
+		if err != nil && limited.Err() != nil && ctx.Err() == nil {
+			return service, errMasterSilent
+		}
+		// The Services API answers 500 while a master moves.
+		if !yarnapi.IsServerError(err) || try == 3 || app.Pause(limited, pollInterval) != nil {
+			return service, err
+		}
+	}
+}
+
+func isMasterTrouble(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && (errors.Is(err, errMasterSilent) || yarnapi.IsServerError(err))
+}
+
+// lookWithoutMaster falls back on the ResourceManager's record when the Services API cannot tell.
+func (c *Cluster) lookWithoutMaster(ctx context.Context, evidence health.Evidence, trouble error) (sighting, error) {
+	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{User: c.api.User(), Name: evidence.Name, OnlyLive: true})
+	if err != nil {
+		return sighting{}, err
+	}
+	index := slices.IndexFunc(applications, yarnapi.Application.IsService)
+	if index < 0 {
+		return sighting{}, trouble
+	}
+	application := applications[index]
+	evidence.Application, evidence.ApplicationID = &application, application.ID
+	evidence.Service, evidence.MasterSilent = &yarnapi.Service{ID: application.ID}, application.State == yarnapi.StateRunning
+	return sighting{evidence: evidence, Finding: health.Judge(evidence), warnings: []app.Warning{{
+		Summary: "The master of " + evidence.Name + " could not be read",
+		Detail:  "Neither its instances nor its definition were seen: " + trouble.Error(),
+	}}}, nil
+}
+
+// judge adds what the NodeManagers know.
+func (c *Cluster) judge(ctx context.Context, evidence health.Evidence, since time.Time) (sighting, error) {
+	var warnings []app.Warning
+	if evidence.Application != nil {
+		visit := nodeVisit{cluster: c, evidence: &evidence, since: since}
+		visit.gather(ctx)
+		warnings = visit.warnings()
+	}
+	return sighting{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
+}
+
+// observe looks once in a wait, which has its own patience, when its turn comes.
+func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since time.Time) (sighting, error)) (sighting, error) {
+	if !query.Waiting {
+		return lookPatiently(ctx, query.Since, look)
+	}
+	if err := app.Pause(ctx, c.polls.Reserve().Delay()); err != nil {
+		return sighting{}, err
+	}
+	return look(query.Since)
+}
+
+// lookPatiently looks again for a few seconds while containers wait for their place, as each one briefly does.
+func lookPatiently(ctx context.Context, since time.Time, look func(since time.Time) (sighting, error)) (sighting, error) {
+	for giveUpAt := time.Now().Add(placementPatience); ; since = time.Now() {
+		seen, err := look(since)
+		blocked := slices.ContainsFunc(seen.Facts.RankedProblems(), func(problem app.Problem) bool { return problem.Severity == app.Blocked })
+		if err != nil || !blocked || time.Now().After(giveUpAt) {
+			return seen, err
+		}
+		if err := app.Pause(ctx, time.Second); err != nil {
+			return seen, err
+		}
+	}
+}
+
+// mayHaveLanded reports whether a write that failed may have been carried out all the same.
+func mayHaveLanded(err error) bool {
+	_, lost := errors.AsType[*httpapi.LostAnswerError](err)
+	return lost || yarnapi.IsServerError(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}

@@ -1,0 +1,166 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+)
+
+var masterExitCode = regexp.MustCompile(`exited with\s+exitCode: (-?\d+)`)
+
+func masterOf(application yarnapi.Application) app.Master {
+	container, _ := application.Master()
+	words, output := applicationWords(application.Diagnostics)
+	states := map[string]app.MasterState{
+		yarnapi.StateRunning: app.MasterRunning, yarnapi.StateFinished: app.MasterFinished,
+		yarnapi.StateFailed: app.MasterFailed, yarnapi.StateKilled: app.MasterKilled,
+	}
+	return app.Master{
+		State: cmp.Or(states[application.State], app.MasterStarting), PlatformState: application.State,
+		ID: application.ID, Host: hostOf(application.AMHostHTTPAddress), Diagnostics: strings.TrimSpace(words + "\n" + output),
+		Attributes: map[string]string{
+			"final_status": application.FinalStatus, "queue": application.Queue, "user": application.User,
+			"attempt": strconv.Itoa(container.Attempt()), "tracking_url": application.TrackingURL,
+		},
+	}
+}
+
+func hostOf(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return address
+}
+
+// idleComponents lists the expected instances of an app of which none runs.
+func (e Evidence) idleComponents() []app.Component {
+	var components []app.Component
+	for _, name := range slices.Sorted(maps.Keys(e.Counts)) {
+		components = append(components, app.Component{Key: name, Expected: new(e.Counts[name])})
+	}
+	return components
+}
+
+func (e Evidence) completed() app.Facts {
+	facts := app.Facts{Phase: app.PhaseCompleted, Components: e.idleComponents()}
+	for i, component := range facts.Components {
+		facts.Components[i].Phase, facts.Components[i].Ready = app.PhaseCompleted, *component.Expected
+	}
+	return facts
+}
+
+func ended(e Evidence) Finding {
+	application, exits := *e.Application, e.exits()
+	words, _ := applicationWords(application.Diagnostics)
+	facts := app.Facts{Phase: app.PhaseFailed, Components: e.idleComponents()}
+	problem := app.Problem{Severity: app.Final, Detail: words}
+	fault := app.Clean(faultInLog(e.MasterLog), maxTextKept)
+	if e.Memory.Ending != nil {
+		fault = e.Memory.Ending.Fault
+	}
+	switch {
+	case application.State == yarnapi.StateFailed:
+		problem = masterFailure(application, fault)
+	case application.State == yarnapi.StateKilled && strings.Contains(words, "exceeded the lifetime period") && !strings.Contains(words, "killed by user"):
+		problem.Cause, problem.Summary = app.CauseDeadlineExceeded, "Its lifetime is over."
+	case application.State == yarnapi.StateKilled || application.FinalStatus == yarnapi.StateKilled:
+		problem.Cause, problem.Summary = app.CauseKilled, "It was killed."
+	case application.FinalStatus == "SUCCEEDED":
+		facts = e.completed()
+	case application.FinalStatus == "ENDED":
+		facts.Phase = app.PhaseStopped
+	case application.FinalStatus == yarnapi.StateFailed:
+		problem.Cause, problem.Summary = app.CauseError, "It finished with the final status FAILED."
+	default:
+		facts.Phase, facts.Notes = app.PhaseUnknown, []string{"It finished, and its master did not say how it went."}
+	}
+
+	memory := e.Memory.withExits(exits)
+	memory.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Master: masterOf(application), Fault: fault}
+	memory.Ending.Master.Diagnostics = app.Clean(memory.Ending.Master.Diagnostics, maxTextKept)
+	if len(exits) > 0 {
+		last := memory.Exits[len(memory.Exits)-1]
+		facts.LastFailure = last.failure()
+		// A master that gives up on a failing instance does not pass on why.
+		if application.FinalStatus == yarnapi.StateFailed && gaveUp(application) {
+			facts.Problems = append(facts.Problems, last.problem(app.Final))
+		}
+	}
+	if facts.Phase == app.PhaseFailed {
+		if problem.Failure == nil && len(facts.Problems) == 0 {
+			problem.Failure = endOf(application, problem.Cause, words)
+		}
+		facts.Problems = append(facts.Problems, problem)
+	}
+	return Finding{Facts: facts, Memory: memory}
+}
+
+// gaveUp tells a service's master that ended itself, cleanly or with code 255, from one that crashed or was killed.
+func gaveUp(application yarnapi.Application) bool {
+	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	return application.State == yarnapi.StateFinished || match != nil && match[1] == "255"
+}
+
+func endOf(application yarnapi.Application, cause app.Cause, words string) *app.Failure {
+	failure := app.Failure{Instance: application.ID, Host: hostOf(application.AMHostHTTPAddress), Cause: cause, Reason: application.FinalStatus, Message: words}
+	if application.FinishedTime > 0 {
+		failure.Time = time.UnixMilli(application.FinishedTime).UTC()
+	}
+	return &failure
+}
+
+func masterFailure(application yarnapi.Application, fault string) app.Problem {
+	container, _ := application.Master()
+	words, output := applicationWords(application.Diagnostics)
+	output = cmp.Or(fault, output)
+	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	switch {
+	case match == nil && container == "" && application.AMHostHTTPAddress == "" && !strings.Contains(words, "failed"):
+		return app.Problem{Severity: app.Final, Cause: app.CauseRejected, Summary: "The ResourceManager rejected it.", Detail: words}
+	case match == nil:
+		return app.Problem{Severity: app.Final, Cause: app.CauseError, Summary: "Its master failed.", Detail: words, Output: output}
+	}
+	code, _ := strconv.Atoi(match[1])
+	exit := Exit{
+		Container: container, Instance: "master", Host: hostOf(application.AMHostHTTPAddress), Code: &code, Cause: causeOf(&code, words),
+		Time: endOf(application, "", "").Time, Restarts: max(0, container.Attempt()-1), Words: words, Output: output,
+	}
+	problem := exit.problem(app.Final)
+	problem.Summary = "Its " + problem.Summary
+	if code == 0 {
+		problem.Summary = "Its master exited with code 0, without reporting an end. The command has to be an ApplicationMaster, which registers with the ResourceManager."
+	}
+	return problem
+}
+
+// absent judges an app of which the ResourceManager has no record.
+func absent(e Evidence) Finding {
+	facts := app.Facts{
+		Phase: app.PhaseUnknown, Down: e.Endless, Components: e.idleComponents(),
+		Master: app.Master{State: app.MasterUnknown, ID: e.ApplicationID},
+		Notes: []string{"The ResourceManager has forgotten " + e.ApplicationID + ", so it does not run. " +
+			"It keeps only so many ended applications, and none after a restart without recovery."},
+	}
+	switch ending := e.Memory.Ending; {
+	case e.ApplicationID == "":
+		facts.Phase, facts.Notes = app.PhaseStopped, []string{"The service is stored, and has never been launched."}
+	case ending != nil && ending.Completed:
+		facts = e.completed()
+		facts.Master = ending.Master
+	case ending != nil:
+		facts.Master.Attributes, facts.Down = ending.Master.Attributes, ending.Master.Attributes["final_status"] != "UNDEFINED"
+		facts.Notes = append(facts.Notes, strings.TrimSpace("When last seen it was "+ending.Master.PlatformState+". "+ending.Master.Diagnostics))
+	}
+	if exits := e.Memory.Exits; len(exits) > 0 {
+		facts.LastFailure = exits[len(exits)-1].failure()
+	}
+	return Finding{Facts: facts, Memory: e.Memory}
+}

@@ -1,0 +1,162 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/health"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+)
+
+const (
+	// effectPatience is how long a master may take to show a request that it has accepted.
+	effectPatience = 20 * time.Second
+	// lostAnswerPatience is how long a request with no answer is looked for, before it is sent again.
+	lostAnswerPatience = 3 * time.Second
+)
+
+// update does what is still missing, judged by the live service. So it can follow an apply that was cut off anywhere.
+func (w *serviceWrite) update(ctx context.Context) error {
+	comparison := w.write.Comparison
+	restart := comparison.Restart + comparison.Revive
+	if w.memo.Down {
+		return w.relaunch(ctx, restart)
+	}
+	edits := yarnfile.EditsOf(comparison)
+	live, err := w.awaitRest(ctx, edits)
+	if err != nil && restart != "" && !edits.Any() && errors.Is(err, errOutOfPatience) {
+		return w.relaunch(ctx, restart)
+	}
+	if err != nil {
+		return err
+	}
+	if restart != "" && live.Restarted(restart) {
+		restart = ""
+	}
+
+	wanted := live.WithLiveValues(yarnfile.WithSecrets(w.wanted(), w.write.Secrets), w.write.Ref.Ignore)
+	live.Spare(wanted, w.write.Change)
+	flexes := live.Flexes(wanted)
+	restarted, err := w.upgradeIfNeeded(ctx, live, wanted, edits, restart, len(flexes) > 0)
+	if err != nil {
+		return err
+	}
+	for _, flex := range flexes {
+		if err := w.flex(ctx, flex); err != nil {
+			return err
+		}
+	}
+	if restart != "" && !restarted {
+		return w.relaunch(ctx, restart)
+	}
+	if edits.Lifetime {
+		return w.setLifetime(ctx)
+	}
+	return nil
+}
+
+// wanted is the normalized Yarnfile to reach, with placeholders.
+func (w *serviceWrite) wanted() definition.Object { return w.write.Comparison.To.Objects[0].Normal }
+
+func (w *serviceWrite) launchLifetime() int64 {
+	return cmp.Or(w.memo.LaunchLifetime, yarnfile.Lifetime(w.write.Comparison.From.Objects[0].Normal))
+}
+
+// flex returns once the master aims for the count, so that no wait takes the old one for the goal.
+func (w *serviceWrite) flex(ctx context.Context, flex yarnfile.Flex) error {
+	// YARN stores the count even when it then refuses the flex.
+	w.unsure = true
+	taken := func() (bool, error) {
+		service, err := w.readService(ctx, w.name)
+		if err != nil || service.IsStub() {
+			return false, err
+		}
+		w.memo.Counts = service.Counts()
+		return w.memo.Counts[flex.Component] == flex.Count, nil
+	}
+	what := fmt.Sprintf("the master to flex %s to %d, which it does only while the components it depends on are ready", flex.Component, flex.Count)
+	for try := 1; ; try++ {
+		resend, err := w.awaitEffect(ctx, w.api.Flex(ctx, w.name, flex.Component, flex.Count), what, taken)
+		if err == nil {
+			return nil
+		}
+		if !resend || try == maxTries {
+			return fmt.Errorf("flexing %s: %w", flex.Component, err)
+		}
+	}
+}
+
+// awaitEffect follows a request that must not arrive twice, until the master shows it. resend is true for one that
+// was lost on its way there.
+func (w *serviceWrite) awaitEffect(ctx context.Context, sendErr error, what string, shown func() (bool, error)) (resend bool, err error) {
+	if sendErr == nil {
+		w.written = true
+		return false, poll(ctx, effectPatience, what, shown)
+	}
+	if !mayHaveLanded(sendErr) {
+		return false, sendErr
+	}
+	switch readErr := poll(ctx, lostAnswerPatience, what, shown); {
+	case readErr == nil:
+		w.written = true
+		return false, nil
+	case errors.Is(readErr, errOutOfPatience):
+		return !yarnapi.IsServerError(sendErr), sendErr
+	}
+	w.unsure = true
+	return false, sendErr
+}
+
+// setLifetime changes the ResourceManager's record. The stored Yarnfile keeps the lifetime given at launch.
+func (w *serviceWrite) setLifetime(ctx context.Context) error {
+	w.memo.LaunchLifetime = w.launchLifetime()
+	// A lifetime cannot be read back, so state must not take one for written that may not be.
+	if err := w.api.SetLifetime(ctx, w.name, yarnfile.Lifetime(w.wanted())); err != nil {
+		w.written, w.unsure = false, w.written || w.unsure
+		return fmt.Errorf("setting the lifetime: %w", err)
+	}
+	w.written = true
+	return nil
+}
+
+// relaunch runs the stored Yarnfile as a new application. The token goes into the kill's message, where the apply
+// after an interrupted one finds it.
+func (w *serviceWrite) relaunch(ctx context.Context, token string) error {
+	applications, err := w.api.Applications(ctx, yarnapi.ApplicationFilter{User: w.api.User(), Name: w.name})
+	if err != nil {
+		return err
+	}
+	mark := "restart " + token
+	done := slices.ContainsFunc(applications, func(a yarnapi.Application) bool { return strings.Contains(a.Diagnostics, mark) })
+	if index := slices.IndexFunc(applications, func(a yarnapi.Application) bool { return a.IsService() && !a.Ended() }); index >= 0 && !done {
+		if err := w.kill(ctx, applications[index].ID, strings.TrimSuffix(mark+": "+w.write.Reason, ": ")); err != nil {
+			return err
+		}
+	}
+	if err := w.api.StartService(ctx, w.name); err != nil {
+		return fmt.Errorf("starting the service: %w", err)
+	}
+	w.written, w.memo.Memory = true, health.Memory{}
+	if lifetime := yarnfile.Lifetime(w.wanted()); lifetime > 0 && lifetime != w.launchLifetime() {
+		return w.setLifetime(ctx)
+	}
+	return nil
+}
+
+// look is a fresh look during a write.
+func (w *serviceWrite) look(ctx context.Context) (sighting, error) {
+	return w.lookAtService(ctx, health.Evidence{Name: w.name}, time.Now())
+}
+
+// troubleError tells why a write could not go on.
+func troubleError(what string, facts app.Facts) error {
+	return fmt.Errorf("%s\n%s", what, app.StatusOf(facts).Diagnostics)
+}

@@ -1,0 +1,229 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/health"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+)
+
+// Services deploys Yarnfiles through the Services API.
+type Services struct {
+	*Cluster
+}
+
+var (
+	_ app.Client    = Services{}
+	_ app.Finder    = Services{}
+	_ app.Validator = Services{}
+)
+
+// Observe looks at a service. Only the lack of a stored Yarnfile means that it is gone: a dead one is still there.
+func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
+	m, declared := readMemo(ref.Memo), ref.Spec.Objects[0]
+	known := health.Evidence{Name: declared.Key, Counts: m.Counts, Memory: m.Memory, Endless: yarnfile.IsEndless(declared.Normal)}
+	if known.Counts == nil && !yarnfile.IsSketch(declared.Normal) {
+		known.Counts = yarnfile.Counts(declared.Normal)
+	}
+	seen, err := s.observe(ctx, query, func(since time.Time) (sighting, error) { return s.lookAtService(ctx, known, since) })
+	if errors.Is(err, app.ErrNotFound) {
+		return app.Observation{Gone: true}, nil
+	}
+	if err != nil {
+		return app.Observation{}, err
+	}
+
+	service := *seen.evidence.Service
+	observation := app.Observation{Facts: seen.Facts, Warnings: seen.warnings, Superseded: m.superseded(service), Confidential: seen.confidential()}
+	m.remember(seen.Memory, query.Confidential || observation.Confidential)
+	if application := seen.evidence.Application; application != nil {
+		m.Tokens = m.Tokens.WithUser(application.User)
+	}
+	if !service.IsStub() {
+		m.Counts = service.Counts()
+		if !m.StaleLinks {
+			m.Tokens = m.Tokens.Learn(declared.Normal, service.Quicklinks)
+		}
+	}
+	if !query.Waiting {
+		if observation.Live, err = s.assess(ctx, &m, seen, ref.Spec); err != nil {
+			return app.Observation{}, err
+		}
+	}
+	observation.Endpoints, observation.Memo = yarnfile.Endpoints(m.Tokens.Links(declared.Normal)), m.encode()
+	return observation, nil
+}
+
+// superseded says how the service is no longer on its way to the version that was written.
+func (m memo) superseded(service yarnapi.Service) string {
+	switch {
+	case m.Memory.Application != "" && service.ID != "" && service.ID != m.Memory.Application:
+		return "someone else has launched the service again, as " + service.ID
+	case service.IsStub() || m.Version == "":
+		return ""
+	case service.State == yarnapi.ServiceCancelling:
+		return "someone else has cancelled the upgrade"
+	case service.Upgrading() && service.Version == m.Version:
+		return "someone else has begun to upgrade the service"
+	case !service.Upgrading() && service.Version != m.Version:
+		return fmt.Sprintf("the service is at version %s instead of %s: someone else has changed it, or its master has restarted and dropped the upgrade", service.Version, m.Version)
+	}
+	return ""
+}
+
+// assess notes what a change would meet with, and returns the live definition if it can be told.
+func (s Services) assess(ctx context.Context, m *memo, seen sighting, spec app.Spec) (*app.Spec, error) {
+	service, application := *seen.evidence.Service, seen.evidence.Application
+	m.Upgrading, m.Held = service.Upgrading(), health.Held(service)
+	m.Unsteady = seen.unsteady()
+	// A master that has its container is about to answer, as after a failover.
+	m.Down = application == nil || application.Ended() || application.State != yarnapi.StateRunning && application.RunningContainers <= 0 && app.Troubled(seen.Facts.Problems)
+	if service.IsStub() || m.Down {
+		return nil, nil //nolint:nilnil // unreadable, which is no error
+	}
+
+	var err error
+	m.UpgradesOff, err = s.upgradesOff.Get(ctx, time.Time{}, func(ctx context.Context) (bool, error) { return s.api.UpgradesOff(ctx), ctx.Err() })
+	if err != nil {
+		return nil, err
+	}
+	live, err := yarnfile.ReadLive(service.Yarnfile)
+	if err != nil {
+		return nil, err
+	}
+	m.Shared = live.Shared()
+	switch {
+	case !m.Upgrading:
+		m.setVersion(service.Version)
+	case m.Version == service.Version:
+		m.Version = ""
+	}
+
+	// A master shows a mix of two definitions during an upgrade, and an included service's components as its own.
+	object := spec.Objects[0]
+	if m.Upgrading || yarnfile.IncludesServices(object.Normal) {
+		object.Normal = live.Recounted(object.Normal)
+	} else {
+		object.Normal = live.Drifted(object.Normal, m.Tokens, m.StaleLinks)
+	}
+	spec.Objects = []app.Object{object}
+	return &spec, nil
+}
+
+// unsteady reports whether a running master has instances that are not as they should be.
+func (s sighting) unsteady() bool {
+	service := s.evidence.Service
+	return !service.IsStub() && (service.State != yarnapi.ServiceStable || !s.Facts.State().Healthy())
+}
+
+func (m *memo) setVersion(version string) {
+	const maxPastVersions = 20
+	m.Version = version
+	if !slices.Contains(m.PastVersions, version) {
+		m.PastVersions = append(m.PastVersions[max(0, len(m.PastVersions)-maxPastVersions+1):], version)
+	}
+}
+
+// CheckVacant refuses a name that is taken. A service has no place for a mark of who manages it.
+func (s Services) CheckVacant(ctx context.Context, _ app.Ref, keys []string) error {
+	_, err := s.readService(ctx, keys[0])
+	switch {
+	case err == nil:
+		return &app.ExistsError{Keys: keys, ID: keys[0]}
+	case errors.Is(err, app.ErrNotFound):
+		return nil
+	}
+	return err
+}
+
+// Validate checks the secrets, which Normalize does not get. YARN has no dry run.
+func (Services) Validate(_ context.Context, write app.Write) ([]app.Warning, error) {
+	return nil, yarnfile.CheckSecrets(write.Comparison.To.Objects[0].Source, write.Secrets)
+}
+
+// Apply creates a service, or changes it by the cheapest operations.
+func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, error) {
+	if _, err := s.Validate(ctx, write); err != nil {
+		return app.Receipt{}, err
+	}
+	defer s.wrote()
+	d := serviceWrite{Services: s, write: write, name: write.Comparison.To.Objects[0].Key, memo: readMemo(write.Ref.Memo)}
+	var err error
+	switch {
+	case write.Create:
+		err = d.create(ctx)
+	case write.Change.Replace != "":
+		err = d.recreate(ctx)
+	default:
+		err = d.update(ctx)
+	}
+	receipt := app.Receipt{Memo: d.memo.encode()}
+	if d.written {
+		receipt.Written = write.Keys
+	} else if d.unsure {
+		receipt.Unsure = write.Keys
+	}
+	return receipt, err
+}
+
+// serviceWrite is one Apply on its way.
+type serviceWrite struct {
+	Services
+	write app.Write
+	name  string
+	memo  memo
+	// written is true once YARN has taken a part of the new definition, and unsure while it may have.
+	written, unsure bool
+}
+
+// Delete destroys a service.
+func (s Services) Delete(ctx context.Context, deletion app.Deletion) error {
+	defer s.wrote()
+	return s.destroy(ctx, deletion.Keys[0], deletion.Reason)
+}
+
+// destroy kills first if there is a reason to record, since a graceful stop has no place for one.
+func (s Services) destroy(ctx context.Context, name, reason string) error {
+	if reason != "" {
+		live, err := s.api.Applications(ctx, yarnapi.ApplicationFilter{User: s.api.User(), Name: name, OnlyLive: true})
+		if err != nil {
+			return err
+		}
+		if index := slices.IndexFunc(live, yarnapi.Application.IsService); index >= 0 {
+			if err := s.kill(ctx, live[index].ID, reason); err != nil {
+				return err
+			}
+		}
+	}
+	return poll(ctx, 30*time.Second, "YARN to destroy "+name, func() (bool, error) {
+		err := s.api.DestroyService(ctx, name)
+		// YARN refuses while the master is still stopping, and reports a failed clean-up of ZooKeeper when all else is gone.
+		if yarnapi.IsServerError(err) {
+			if _, readErr := s.readService(ctx, name); errors.Is(readErr, app.ErrNotFound) {
+				return true, nil
+			}
+		}
+		return true, err
+	})
+}
+
+// kill returns once the application has ended.
+func (c *Cluster) kill(ctx context.Context, id, message string) error {
+	err := c.api.Kill(ctx, id, message)
+	if err == nil {
+		err = poll(ctx, untilDeadline, id+" to end", func() (bool, error) {
+			application, err := c.api.Application(ctx, id)
+			return application.Ended(), err
+		})
+	}
+	if errors.Is(err, app.ErrNotFound) {
+		return nil
+	}
+	return err
+}

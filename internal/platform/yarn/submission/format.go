@@ -1,0 +1,148 @@
+// Package submission is the pure half of YARN jobs: it normalizes a ResourceManager's application submission.
+package submission
+
+import (
+	"cmp"
+	"strings"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+)
+
+// Format implements app.Format. A Spec has one object, the job, whose key is its name.
+type Format struct{}
+
+var (
+	_ app.Format      = Format{}
+	_ app.PathChecker = Format{}
+)
+
+// defaults are the values that mean what leaving the field out does. A second map holds further spellings.
+var defaults = []definition.Object{
+	{
+		"application-type": "YARN", "priority": definition.Int(0), "max-app-attempts": definition.Int(0),
+		"attempt-failures-validity-interval": definition.Int(-1), "cancel-tokens-when-complete": true,
+		"unmanaged-AM": false, "keep-containers-across-application-attempts": false,
+	},
+	{"priority": definition.Int(-1), "attempt-failures-validity-interval": definition.Int(0)},
+}
+
+// Normalize leaves credentials out of what is compared: tokens expire, and fresh ones are no reason to kill a job.
+func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (app.Spec, error) {
+	reader, err := shape.Open(documents, "YARN application submission")
+	if err != nil {
+		return app.Spec{}, err
+	}
+	reader.KeepUnknown = true
+	source := reader.Read(submissionShape)
+	if reader.Err() == nil {
+		validate(reader, source)
+	}
+	if err := reader.Err(); err != nil {
+		return app.Spec{}, err
+	}
+
+	key := Key(definition.At[string](source, "application-name"))
+	spec := app.Spec{Objects: []app.Object{{Key: key, Source: source, Normal: normalize(source), Origin: reader.Document(), RunsOnce: true}}}
+	if len(reader.Unknown) > 0 {
+		spec.Warnings = []app.Warning{{
+			Summary: "The submission of " + key + " has keys that Hadoop 3.4 does not know",
+			Detail:  "They are sent as written, and a ResourceManager passes over them without a word:" + reader.UnknownList(),
+		}}
+	}
+	return spec, nil
+}
+
+// Key returns the key of a job with this name, which may be empty.
+func Key(name string) string { return cmp.Or(name, "job") }
+
+func validate(r *shape.Reader, source definition.Object) {
+	path := definition.Fields("am-container-spec")
+	if command(source) == "" && source["unmanaged-AM"] != true {
+		r.Fault(path.Field("commands", "command"), "is required: it starts the application's master")
+	}
+	if definition.HasPlaceholder(definition.At[string](source, "application-name")) {
+		r.Fault(definition.Fields("application-name"), "cannot hold a secret")
+	}
+	for _, entry := range shape.Objects(definition.At[definition.Node](source, "am-container-spec", "local-resources", "entry")) {
+		for _, field := range []string{"resource", "type", "visibility"} {
+			if definition.At[string](entry, "value", field) == "" {
+				r.Fault(path.Field("local-resources", "entry").Match("key", definition.At[string](entry, "key")).Field("value", field), "is required")
+			}
+		}
+	}
+}
+
+// command joins the commands with spaces, as the NodeManager does.
+func command(submission definition.Object) string {
+	var parts []string
+	for _, part := range definition.At[definition.List](submission, "am-container-spec", "commands", "command") {
+		parts = append(parts, definition.At[string](part))
+	}
+	return strings.Join(parts, " ")
+}
+
+func normalize(source definition.Object) definition.Object {
+	normal := definition.CloneObject(source)
+	for _, values := range defaults {
+		shape.DropDefaults(normal, values)
+	}
+	shape.Put(normal, "queue", shape.Queue(definition.At[string](normal, "queue")))
+	// The ResourceManager keeps tags in lower case.
+	if tags := definition.At[definition.Object](normal, "application-tags"); tags["tag"] != nil {
+		tags["tag"] = shape.Sorted(definition.At[definition.List](definition.MapStrings(tags["tag"], strings.ToLower)))
+	}
+	// The scheduler rounds no core up to one.
+	resource := definition.At[definition.Object](normal, "resource")
+	if cores, _ := definition.AsInt(resource["vCores"]); resource != nil && cores == 0 {
+		resource["vCores"] = definition.Int(1)
+	}
+	container := definition.At[definition.Object](normal, "am-container-spec")
+	delete(container, "credentials")
+	if text := command(source); text != "" {
+		definition.At[definition.Object](container, "commands")["command"] = text
+	}
+	shape.Put(normal, "am-container-spec", container)
+	return normal
+}
+
+// ID is empty: the ResourceManager assigns it.
+func (Format) ID(app.Spec) string { return "" }
+
+// Classify asks for a replace whatever differs: an application cannot be changed or restarted.
+func (Format) Classify(comparison app.Comparison) app.Change {
+	to := comparison.To.Objects[0]
+	var why string
+	switch _, same := comparison.From.Find(to.Key); {
+	case !same || len(comparison.Diffs[to.Key]) > 0:
+		why = "YARN cannot change a job"
+	case comparison.Restart != "" || comparison.Revive != "":
+		why = "YARN cannot start a job again"
+	default:
+		return app.Change{}
+	}
+	return app.Change{
+		Objects: map[string]app.Action{to.Key: app.ActionRecreate},
+		Replace: why + ". If it still runs it is killed, and work that it has not saved is lost. It is then submitted again, under a new application id.",
+	}
+}
+
+// Exposure shows sizes and where the job runs.
+func (Format) Exposure(_ string, path definition.Path) app.Exposure {
+	switch {
+	case path.Under("am-container-spec", "credentials"):
+		return app.Secret
+	case path.Under("resource") || path.Is("queue") || path.Is("priority") || path.Is("max-app-attempts"):
+		return app.Shown
+	}
+	return app.Hidden
+}
+
+// CanHold reports whether a submission can have the path.
+func (Format) CanHold(_ app.Object, path definition.Path) bool {
+	return shape.CanHold(submissionShape, path)
+}
+
+// StoredData is empty: killing a job deletes nothing that it has saved.
+func (Format) StoredData(app.Object, app.Memo) string { return "" }

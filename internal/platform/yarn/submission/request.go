@@ -1,0 +1,63 @@
+package submission
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
+	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+)
+
+// maxTags is the default of yarn.resourcemanager.application.max-tags.
+const maxTags = 10
+
+// ConfidentialTag is on the applications that have write-only secrets.
+const ConfidentialTag = "appdeploy-confidential"
+
+// Tag marks the applications submitted from a definition. After Terraform was killed during a create, it finds the
+// job that no state knows. It decides no diff.
+func Tag(job app.Object) string {
+	sum := sha256.Sum256([]byte(definition.Canonical(job.Normal)))
+	return fmt.Sprintf("appdeploy-%x", sum[:6])
+}
+
+// Request returns the body that submits a job under an application id.
+func Request(job app.Object, id string, secrets definition.Secrets) []byte {
+	body := secrets.Fill(job.Source)
+	filled := variables(body)
+	for i, variable := range variables(job.Source) {
+		filled[i]["value"] = launchscript.Variable(variable["value"], secrets)
+	}
+	body["application-id"] = id
+	ours := definition.List{Tag(job)}
+	if len(definition.SecretPathsOf(job.Source)) > 0 {
+		ours = append(ours, ConfidentialTag)
+	}
+	if tags := definition.At[definition.List](body, "application-tags", "tag"); len(tags) < maxTags {
+		body["application-tags"] = definition.Object{"tag": slices.Concat(tags, ours[:min(len(ours), maxTags-len(tags))])}
+	}
+	return definition.Marshal(body)
+}
+
+func variables(submission definition.Object) []definition.Object {
+	return shape.Objects(definition.At[definition.Node](submission, "am-container-spec", "environment", "entry"))
+}
+
+// CheckSecrets refuses the secrets that would not reach the command as they are.
+func CheckSecrets(job app.Object, secrets definition.Secrets) error {
+	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), secrets)
+}
+
+// Sketch returns a valid submission with what the ResourceManager tells of an application. Submitted, it fails.
+func Sketch(name, kind, queue string) definition.Object {
+	sketch := definition.Object{"am-container-spec": definition.Object{"commands": definition.Object{
+		"command": "echo 'YARN cannot tell the command of an imported application' >&2; exit 1",
+	}}}
+	shape.Put(sketch, "application-name", name)
+	shape.Put(sketch, "application-type", kind)
+	shape.Put(sketch, "queue", shape.Queue(queue))
+	return sketch
+}

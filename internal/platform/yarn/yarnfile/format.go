@@ -1,0 +1,133 @@
+// Package yarnfile is the pure half of YARN services: it normalizes Yarnfiles, and knows what each change costs.
+package yarnfile
+
+import (
+	"slices"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+)
+
+// Format implements app.Format. A Spec has one object, the service, whose key is its name.
+type Format struct{}
+
+var (
+	_ app.Format      = Format{}
+	_ app.PathChecker = Format{}
+)
+
+// Normalize gives each component what it inherits, so that repeating a setting and inheriting it are the same.
+func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (app.Spec, error) {
+	reader, err := shape.Open(documents, "Yarnfile")
+	if err != nil {
+		return app.Spec{}, err
+	}
+	source := reader.Read(serviceShape)
+	if err := reader.Err(); err != nil {
+		return app.Spec{}, err
+	}
+	if !IncludesServices(source) {
+		inherit(source)
+	}
+	if validate(reader, source); reader.Err() != nil {
+		return app.Spec{}, reader.Err()
+	}
+	normal := definition.CloneObject(source)
+	dropDefaults(normal)
+	return app.Spec{
+		Objects:  []app.Object{{Key: nameOf(source), Source: source, Normal: normal, Origin: reader.Document()}},
+		Parts:    componentNames(normal),
+		Warnings: warnings(reader, source),
+	}, nil
+}
+
+// ID is the service's name.
+func (Format) ID(spec app.Spec) string {
+	if len(spec.Objects) == 0 {
+		return ""
+	}
+	return spec.Objects[0].Key
+}
+
+// Exposure shows counts, sizes, images and labels.
+func (Format) Exposure(_ string, path definition.Path) app.Exposure {
+	if path.Is("version") || path.Is("lifetime") || path.Is("queue") ||
+		path.Is("components", "*", "number_of_containers") || path.Is("components", "*", "restart_policy") ||
+		path.Is("components", "*", "resource", "*") || path.Is("components", "*", "artifact", "id") {
+		return app.Shown
+	}
+	return app.Hidden
+}
+
+// CanHold knows that what components inherit is compared in the components.
+func (Format) CanHold(object app.Object, path definition.Path) bool {
+	switch {
+	case path.Under("artifact") || path.Under("resource"):
+		return false
+	case path.Under("configuration"):
+		return path.Is("configuration", "properties", "*") && isMasterProperty(path[2].Field)
+	case path.Under("components", "*") && componentAt(path) != "" && componentAt(path) != "*" && componentsByName(object.Normal)[componentAt(path)] == nil:
+		return false
+	}
+	return shape.CanHold(serviceShape, path)
+}
+
+// StoredData is empty: YARN has no volumes. A replace warns of the service's folder instead.
+func (Format) StoredData(app.Object, app.Memo) string { return "" }
+
+func nameOf(object definition.Object) string { return definition.At[string](object, "name") }
+
+func components(service definition.Object) []definition.Object {
+	return shape.Objects(service["components"])
+}
+
+func componentsByName(service definition.Object) map[string]definition.Object {
+	byName := map[string]definition.Object{}
+	for _, component := range components(service) {
+		byName[nameOf(component)] = component
+	}
+	return byName
+}
+
+func componentNames(service definition.Object) []string {
+	var names []string
+	for _, component := range components(service) {
+		names = append(names, nameOf(component))
+	}
+	return names
+}
+
+func countOf(component definition.Object) int {
+	count, _ := definition.AsInt(component["number_of_containers"])
+	return int(count)
+}
+
+// Counts returns the number of containers that each component asks for.
+func Counts(service definition.Object) map[string]int {
+	counts := map[string]int{}
+	for _, component := range components(service) {
+		if !isInclusion(component) {
+			counts[nameOf(component)] = countOf(component)
+		}
+	}
+	return counts
+}
+
+// Lifetime returns the service's limit in seconds, or -1 if it has none.
+func Lifetime(service definition.Object) int64 {
+	if seconds, _ := definition.AsInt(service["lifetime"]); seconds > 0 {
+		return seconds
+	}
+	return -1
+}
+
+// IncludesServices reports whether a component stands for those of another stored service.
+// Only the server can resolve such a Yarnfile.
+func IncludesServices(service definition.Object) bool {
+	return slices.ContainsFunc(components(service), isInclusion)
+}
+
+func isInclusion(component definition.Object) bool {
+	return definition.At[string](component, "artifact", "type") == "SERVICE"
+}

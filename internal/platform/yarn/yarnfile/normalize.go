@@ -1,0 +1,167 @@
+package yarnfile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+)
+
+const defaultCheckProperty = "yarn.service.default-readiness-check.enabled"
+
+// masterProperties start the names of the properties that YARN reads from the service alone, when it launches the master.
+var masterProperties = []string{
+	"yarn.service.am-", "yarn.service.am.", "yarn.service.log.", "yarn.service.rolling-log.",
+	"yarn.service.container-recovery.", "yarn.service.failure-count-reset.", "yarn.service.readiness-check-interval.",
+}
+
+func isMasterProperty(name string) bool {
+	return slices.ContainsFunc(masterProperties, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// inherit moves the service's settings into its components, as ServiceApiUtil.validateAndResolveService copies them.
+// Sent in this form, a later change to a shared setting restarts only the components that it reaches.
+func inherit(service definition.Object) {
+	for _, component := range components(service) {
+		if component["artifact"] == nil && !isInclusion(service) {
+			shape.Put(component, "artifact", definition.Clone(service["artifact"]))
+		}
+		if component["resource"] == nil {
+			shape.Put(component, "resource", definition.Clone(service["resource"]))
+		}
+		shape.Put(component, "configuration", mergeConfiguration(configurationOf(component), configurationOf(service)))
+	}
+	keepMasterSettings(service)
+}
+
+func configurationOf(owner definition.Object) definition.Object {
+	return definition.At[definition.Object](owner, "configuration")
+}
+
+func propertiesOf(owner definition.Object) definition.Object {
+	return definition.At[definition.Object](owner, "properties")
+}
+
+func mergeConfiguration(own, shared definition.Object) definition.Object {
+	merged := definition.Object{}
+	for _, part := range []string{"properties", "env"} {
+		shape.Put(merged, part, mergeMaps(own[part], shared[part]))
+	}
+	files := shape.Objects(own["files"])
+	byDestination := map[definition.Node]definition.Object{}
+	for _, file := range files {
+		byDestination[file["dest_file"]] = file
+	}
+	for _, sharedFile := range shape.Objects(shared["files"]) {
+		if file := byDestination[sharedFile["dest_file"]]; file != nil {
+			shape.Put(file, "properties", mergeMaps(file["properties"], sharedFile["properties"]))
+		} else {
+			files = append(files, definition.CloneObject(sharedFile))
+		}
+	}
+	shape.Put(merged, "files", fileList(files))
+	return merged
+}
+
+func mergeMaps(own, shared definition.Node) definition.Object {
+	merged := definition.Object{}
+	maps.Copy(merged, definition.At[definition.Object](shared))
+	maps.Copy(merged, definition.At[definition.Object](own))
+	return merged
+}
+
+func fileList(files []definition.Object) definition.Node {
+	if len(files) == 0 {
+		return nil
+	}
+	list := definition.KeyedList{Keys: []string{"dest_file"}}
+	for _, file := range files {
+		list.Items = append(list.Items, file)
+	}
+	return list
+}
+
+// keepMasterSettings leaves the master's properties with the service alone, and nothing else that components inherit.
+func keepMasterSettings(service definition.Object) {
+	master := propertiesOf(configurationOf(service))
+	maps.DeleteFunc(master, func(name string, _ definition.Node) bool { return !isMasterProperty(name) })
+	delete(service, "artifact")
+	delete(service, "resource")
+	delete(service, "configuration")
+	if len(master) > 0 {
+		service["configuration"] = definition.Object{"properties": master}
+	}
+	for _, component := range components(service) {
+		dropProperties(component, func(name string, value definition.Node) bool { return master[name] == value })
+	}
+}
+
+func dropProperties(component definition.Object, drop func(name string, value definition.Node) bool) {
+	configuration := configurationOf(component)
+	properties := propertiesOf(configuration)
+	maps.DeleteFunc(properties, drop)
+	shape.Put(configuration, "properties", properties)
+	shape.Put(component, "configuration", configuration)
+}
+
+// dropDefaults turns a Yarnfile as it is sent into one as it is compared.
+func dropDefaults(service definition.Object) {
+	shape.Put(service, "queue", shape.Queue(definition.At[string](service, "queue")))
+	if Lifetime(service) < 0 {
+		delete(service, "lifetime")
+	}
+	dropSharedDefaults(service)
+	for _, component := range components(service) {
+		dropSharedDefaults(component)
+		shape.DropDefaults(component, definition.Object{"restart_policy": "ALWAYS", "run_privileged_container": false})
+		dropDefaultCheck(component)
+		dropProperties(component, func(name string, _ definition.Node) bool {
+			return name == restartProperty || name == confidentialProperty
+		})
+	}
+}
+
+// dropSharedDefaults handles the fields that a service and a component both have.
+func dropSharedDefaults(owner definition.Object) {
+	dropDefaultArtifactType(owner)
+	// Like a count, the size stays at its default, so that a plan can say "1 -> 2".
+	if resource := definition.At[definition.Object](owner, "resource"); resource != nil && resource["cpus"] == nil {
+		resource["cpus"] = definition.Int(1)
+	}
+	configuration := configurationOf(owner)
+	files := slices.DeleteFunc(shape.Objects(configuration["files"]), isSysFS)
+	for _, file := range files {
+		shape.DropDefaults(file, definition.Object{"visibility": "APPLICATION"})
+	}
+	shape.Put(configuration, "files", fileList(files))
+	shape.Put(owner, "configuration", configuration)
+}
+
+func dropDefaultArtifactType(owner definition.Object) {
+	if artifact := definition.At[definition.Object](owner, "artifact"); artifact["id"] != nil {
+		shape.DropDefaults(artifact, definition.Object{"type": "DOCKER"})
+	}
+}
+
+// isSysFS recognizes the file that the server adds for YARN_CONTAINER_RUNTIME_YARN_SYSFS_ENABLE.
+func isSysFS(file definition.Object) bool {
+	return file["dest_file"] == "/hadoop/yarn" && strings.HasSuffix(definition.At[string](file, "src_file"), "/sysfs.tar")
+}
+
+// dropDefaultCheck removes a check that says only what YARN does without one.
+func dropDefaultCheck(component definition.Object) {
+	check := definition.At[definition.Object](component, "readiness_check")
+	if check == nil {
+		return
+	}
+	dropDefaultArtifactType(check)
+	if check["type"] == nil {
+		check["type"] = "DEFAULT"
+	}
+	switchedOff := strings.EqualFold(definition.At[string](component, "configuration", "properties", defaultCheckProperty), "false")
+	if len(check) == 1 && check["type"] == "DEFAULT" && !switchedOff {
+		delete(component, "readiness_check")
+	}
+}

@@ -1,0 +1,143 @@
+package yarnfile
+
+import (
+	"maps"
+	"slices"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+)
+
+// restartProperty restarts a component when its value changes, and shows afterwards that this has been done.
+// The component's process does not see it.
+const restartProperty = "appdeploy.restart"
+
+// Upgrade is the Yarnfile of an express upgrade, but for its version.
+type Upgrade struct {
+	body      definition.Object
+	rewritten []definition.Object
+}
+
+// Restarts reports whether some component restarts.
+func (u Upgrade) Restarts() bool { return len(u.rewritten) > 0 }
+
+// Upgrade returns what brings the service to wanted, a normalized Yarnfile with its secrets in. YARN compares the two
+// literally, so all that stays is repeated in the server's own spelling, and lifetime is the one given at launch.
+// A restart token that the components do not carry yet restarts them all.
+func (l Live) Upgrade(wanted definition.Object, lifetime int64, restart string) Upgrade {
+	body := definition.CloneObject(l.answer)
+	for _, field := range []string{"id", "uri", "number_of_running_containers"} {
+		delete(body, field)
+	}
+	body["state"], body["lifetime"] = "EXPRESS_UPGRADING", definition.Int(lifetime)
+	shape.Put(body, "quicklinks", wanted["quicklinks"])
+
+	upgrade := Upgrade{body: body}
+	running, declared := componentsByName(l.normal), componentsByName(wanted)
+	for _, component := range components(body) {
+		delete(component, "state")
+		delete(component, "containers")
+		name := nameOf(component)
+		mark := propertiesOf(configurationOf(component))[restartProperty]
+		owed := restart != "" && mark != restart && countOf(component) > 0
+		if owed {
+			mark = restart
+		}
+		if declared[name] != nil && (owed || differs(running[name], declared[name])) {
+			rewrite(component, declared[name], mark)
+			upgrade.rewritten = append(upgrade.rewritten, component)
+		}
+	}
+	// YARN hands the service's settings down again. Dropping them restarts every component, so they stay if they can.
+	if upgrade.Restarts() && !sharesOnly(l.shared, wanted) {
+		delete(body, "artifact")
+		shape.Put(body, "configuration", wanted["configuration"])
+	}
+	return upgrade
+}
+
+// Spare gives the live values to the components of wanted that the change does not restart. A secret may have a new
+// value under its old version, which no plan shows.
+func (l Live) Spare(wanted definition.Object, change app.Change) {
+	running := componentsByName(l.normal)
+	for name, component := range componentsByName(wanted) {
+		if running[name] != nil && change.Objects[name] < app.ActionRestart {
+			for _, field := range upgradable {
+				shape.Put(component, field, definition.Clone(running[name][field]))
+			}
+		}
+	}
+}
+
+func differs(running, declared definition.Object) bool {
+	return slices.ContainsFunc(upgradable, func(field string) bool { return !definition.Equal(running[field], declared[field]) })
+}
+
+func rewrite(component, declared definition.Object, mark definition.Node) {
+	serverFiles := slices.DeleteFunc(shape.Objects(configurationOf(component)["files"]), func(file definition.Object) bool { return !isSysFS(file) })
+	for _, field := range upgradable {
+		shape.Put(component, field, definition.Clone(declared[field]))
+	}
+	extras := definition.Object{"files": fileList(serverFiles)}
+	if mark != nil {
+		extras["properties"] = definition.Object{restartProperty: mark}
+	}
+	shape.Put(component, "configuration", mergeConfiguration(configurationOf(component), extras))
+}
+
+// MarkSecrets notes in the components that restart where the normalized Yarnfile has placeholders.
+func (u Upgrade) MarkSecrets(declared definition.Object) { markSecrets(u.rewritten, declared) }
+
+// JSON returns the request's body.
+func (u Upgrade) JSON(version string) []byte {
+	body := maps.Clone(u.body)
+	body["version"] = version
+	return definition.Marshal(body)
+}
+
+// Restarted reports whether an upgrade has done the restart with this token.
+func (l Live) Restarted(token string) bool {
+	return slices.ContainsFunc(components(l.answer), func(component definition.Object) bool {
+		return propertiesOf(configurationOf(component))[restartProperty] == token
+	})
+}
+
+// settingNames names each setting of a service or a component that is handed down or inherited one by one.
+func settingNames(owner definition.Object) map[string]bool {
+	names := map[string]bool{}
+	if owner["artifact"] != nil && !isInclusion(owner) {
+		names["artifact"] = true
+	}
+	configuration := configurationOf(owner)
+	for name := range propertiesOf(configuration) {
+		if !isMasterProperty(name) {
+			names["property "+name] = true
+		}
+	}
+	for name := range definition.At[definition.Object](configuration, "env") {
+		names["env "+name] = true
+	}
+	for _, file := range shape.Objects(configuration["files"]) {
+		prefix := "file " + definition.At[string](file, "dest_file")
+		names[prefix] = true
+		for name := range propertiesOf(file) {
+			names[prefix+" "+name] = true
+		}
+	}
+	return names
+}
+
+// sharesOnly reports whether every wanted component has a value of its own for each shared setting.
+func sharesOnly(shared []string, wanted definition.Object) bool {
+	if len(shared) == 0 {
+		return true
+	}
+	for _, component := range components(wanted) {
+		own := settingNames(component)
+		if slices.ContainsFunc(shared, func(name string) bool { return !own[name] }) {
+			return false
+		}
+	}
+	return true
+}
