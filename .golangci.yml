@@ -28,7 +28,7 @@ linters:
             - pkg: github.com/hashicorp/terraform-plugin-sdk
               desc: Use terraform-plugin-framework.
         framework-only-in-provider:
-          files: ["**/internal/**", "!**/internal/provider/**", "!**/internal/bench/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/provider/**", "!**/internal/test/**", "!$test"]
           deny:
             - pkg: github.com/hashicorp/terraform-plugin-framework
               desc: Only internal/provider knows Terraform's types.
@@ -84,9 +84,9 @@ linters:
             - terraform-provider-appdeploy/internal/platform/yarn
           deny: *project
         test-servers-share-nothing:
-          files: ["**/internal/testcluster/**", "!$test"]
+          files: ["**/internal/test/cluster/**", "!$test"]
           list-mode: lax
-          allow: [terraform-provider-appdeploy/internal/testcluster]
+          allow: [terraform-provider-appdeploy/internal/test/cluster]
           deny:
             - pkg: terraform-provider-appdeploy/
               desc: A test server that shared the provider's code would share its mistakes.

@@ -14,14 +14,14 @@ FUZZTIME ?= 100000x
 PROVIDER := $(CURDIR)/.build/provider/terraform-provider-appdeploy
 # Terraform and OpenTofu both look here without being told to.
 PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/appdeploy/appdeploy/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
-PROGRAM := go run ./internal/testcluster/cmd/program
+PROGRAM := go run ./internal/test/cluster/cmd/program
 GORELEASER = goreleaser=$$($(PROGRAM) goreleaser); "$$goreleaser"
 TFPLUGINDOCS = terraform=$$($(PROGRAM) terraform); PATH="$${terraform%/*}:$$PATH" CHECKPOINT_DISABLE=1 \
 	go -C tools tool tfplugindocs generate --provider-dir=.. --provider-name=appdeploy
 # Acceptance tests mostly wait, so more of them run at once than there are cores. They yield to the clusters, which
 # would otherwise fall behind until requests time out. Vetting is left to `make lint`.
 GO_TEST := nice -n 10 go test -vet=off -count=1 -timeout=20m -p=3 -parallel=4
-PURE_PACKAGES = $(shell go list ./... | grep -Ev '/internal/(acceptance|testcluster|demo|bench)')
+PURE_PACKAGES = $(shell go list ./... | grep -Ev '/internal/test/(acceptance|cluster|tfcli|demo|bench)')
 
 export APPDEPLOY_TEST_PROVIDER := $(PROVIDER)
 export RAPID_SEED ?= 1
@@ -63,7 +63,7 @@ check-docs: ## Fail if docs/ is not what `make generate` writes
 # Nothing can be fetched from inside the sandbox that the clusters run in.
 harness: build
 	@go mod download
-	@go build -o .build/ ./internal/testcluster/cmd/withclusters
+	@go build -o .build/ ./internal/test/cluster/cmd/withclusters
 
 test: harness ## Start the clusters and run the tests (narrow it with CLUSTERS, PACKAGES and TESTFLAGS)
 	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider >/dev/null
@@ -72,14 +72,14 @@ test: harness ## Start the clusters and run the tests (narrow it with CLUSTERS, 
 testacc fault-sweep: export APPDEPLOY_TEST_FULL := 1
 testacc fault-sweep: GO_TEST += -timeout=0
 
-testacc: PACKAGES = ./internal/acceptance/...
+testacc: PACKAGES = ./internal/test/acceptance/...
 testacc: test ## Run the acceptance tests alone, the long ones too
 
-fault-sweep: PACKAGES = ./internal/acceptance/faults
+fault-sweep: PACKAGES = ./internal/test/acceptance/faults
 fault-sweep: test ## Break every request of every operation, in every way
 
 test-install: snapshot ## Run the README's example from a release archive and from a clone
-	APPDEPLOY_TEST_INSTALL=1 $(MAKE) test CLUSTERS=kubernetes PACKAGES=./internal/acceptance/release TESTFLAGS='-run Readme $(TESTFLAGS)'
+	APPDEPLOY_TEST_INSTALL=1 $(MAKE) test CLUSTERS=kubernetes PACKAGES=./internal/test/acceptance/release TESTFLAGS='-run Readme $(TESTFLAGS)'
 
 test-race: ## Run the tests that need no cluster under the race detector
 	go test -race $(TESTFLAGS) $(PURE_PACKAGES)
@@ -91,14 +91,14 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	done
 
 demo: harness ## Deploy, break and mend an app on each platform
-	@go build -o .build/ ./internal/demo
+	@go build -o .build/ ./internal/test/demo
 	@.build/demo -install
 	@$(if $(DEMO_KUBECONFIG),,.build/withclusters $(CLUSTERS) --) .build/demo -kubeconfig="$(DEMO_KUBECONFIG)" $(DEMOFLAGS)
 
 bench: harness ## Measure the provider beside HashiCorp's and the floor, as Markdown
 	@$(PROGRAM) terraform kubernetes-provider >/dev/null
-	@go build -o .build/ ./internal/bench
-	@go build -ldflags='-s -w' -o .build/floor/terraform-provider-appdeploy ./internal/bench/floor
+	@go build -o .build/ ./internal/test/bench
+	@go build -ldflags='-s -w' -o .build/floor/terraform-provider-appdeploy ./internal/test/bench/floor
 	@.build/withclusters $(CLUSTERS) -- .build/bench -floor="$(CURDIR)/.build/floor" $(BENCHFLAGS)
 
 bench-quick: ## The main rows of the benchmark, in a few minutes

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/lifecycle/fakeplatform"
+	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
 
 func release(migration, image string) string {

@@ -12,8 +12,8 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
-	"terraform-provider-appdeploy/internal/lifecycle/fakeplatform"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
 
 type failer interface {

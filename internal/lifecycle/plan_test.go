@@ -7,7 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
-	"terraform-provider-appdeploy/internal/lifecycle/fakeplatform"
+	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
 
 const (

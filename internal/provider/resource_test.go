@@ -21,8 +21,8 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/lifecycle/fakeplatform"
-	"terraform-provider-appdeploy/internal/testcluster/programs"
+	"terraform-provider-appdeploy/internal/test/cluster/programs"
+	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
 
 const address = "appdeploy_fake_app.test"

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/testcluster/marathonstandin"
+	"terraform-provider-appdeploy/internal/test/cluster/marathonstandin"
 )
 
 func connect(t *testing.T, url string) *Client {

@@ -15,7 +15,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
-	"terraform-provider-appdeploy/internal/testcluster/marathonstandin"
+	"terraform-provider-appdeploy/internal/test/cluster/marathonstandin"
 )
 
 // sharedDir holds recordings of a real Marathon 1.8.244 and public definitions. It lies beside the checkout, if at all.
