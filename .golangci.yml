@@ -20,7 +20,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point one way: provider, lifecycle, rollout, app, definition; and provider, a platform, app and httpapi.
+    # Imports point one way: provider, lifecycle, rollout, app, secrets, definition; and provider, a platform, httpapi and rollout.
     depguard:
       rules:
         no-sdkv2:
@@ -41,12 +41,28 @@ linters:
           deny: &project
             - pkg: terraform-provider-appdeploy/
               desc: Imports point one way; see the architecture guide.
+        secrets:
+          files: ["**/internal/secrets/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-appdeploy/internal/definition
+          deny: *project
         app:
-          files: ["**/internal/app/**", "**/internal/httpapi/**", "**/internal/rollout/**", "!$test"]
+          files: ["**/internal/app/**", "**/internal/rollout/**", "!$test"]
           list-mode: lax
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
+          deny: *project
+        httpapi:
+          files: ["**/internal/httpapi/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-appdeploy/internal/app
+            - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
+            - terraform-provider-appdeploy/internal/rollout
           deny: *project
         lifecycle:
           files: ["**/internal/lifecycle/**", "!$test"]
@@ -54,6 +70,7 @@ linters:
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/rollout
           deny: *project
         kubernetes:
@@ -62,7 +79,9 @@ linters:
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
+            - terraform-provider-appdeploy/internal/rollout
             - terraform-provider-appdeploy/internal/platform/kubernetes
           deny: *project
         marathon:
@@ -71,7 +90,9 @@ linters:
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
+            - terraform-provider-appdeploy/internal/rollout
             - terraform-provider-appdeploy/internal/platform/marathon
           deny: *project
         yarn:
@@ -80,7 +101,9 @@ linters:
           allow:
             - terraform-provider-appdeploy/internal/app
             - terraform-provider-appdeploy/internal/definition
+            - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
+            - terraform-provider-appdeploy/internal/rollout
             - terraform-provider-appdeploy/internal/platform/yarn
           deny: *project
         test-servers-share-nothing:

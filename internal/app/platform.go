@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Format is the pure half of a platform. It needs no provider settings.
@@ -68,7 +69,7 @@ type Observation struct {
 	// put in, and without the objects that no longer exist. The caller deals
 	// with ignored paths and placeholders. Nil means unreadable, never drift.
 	Live *Spec
-	// Confidential is true if the app carries a mark of definition.SecretPaths. State does not
+	// Confidential is true if the app carries a mark of secrets.Paths. State does not
 	// know of the secrets that a killed apply wrote.
 	Confidential bool
 	// Owed is true if an interrupted apply left work that no difference shows,
@@ -102,7 +103,7 @@ type Write struct {
 	// sends the live values at Ref.Ignore (see definition.Overlay).
 	Keys []string
 	// Secrets has a value for every placeholder.
-	Secrets definition.Secrets
+	Secrets secrets.Values
 	Reason  string
 }
 
@@ -130,7 +131,7 @@ type Imported struct {
 	// ID is the id in its usual spelling.
 	ID string
 	// Definition is JSON without defaults, status or server-owned fields, and
-	// with placeholders for Secret values and at the marked definition.SecretPaths.
+	// with placeholders for Secret values and at the marked secrets.Paths.
 	Definition string
 	// Unreadable is true if the platform cannot tell the definition (a job, a dead
 	// service). Definition is then a valid sketch, and the first one that the user

@@ -90,18 +90,3 @@ func TestPrintedTextSurvivesTerraformsUnicodeForm(t *testing.T) {
 		}
 	})
 }
-
-func TestSecretsAreFilledAsText(t *testing.T) {
-	secrets := definition.Secrets{"a": "\"x\"\n((secret.b))$1", "b": "2"}
-	const template = "url://((secret.a))@((secret.b))/db"
-	filled := secrets.Fill(definition.Object{"v": definition.List{template}})["v"].(definition.List)[0].(string)
-	if want := "url://\"x\"\n((secret.b))$1@2/db"; filled != want {
-		t.Errorf("got %q, want %q", filled, want)
-	}
-	if !definition.CouldFill(template, filled) || definition.CouldFill(template, "url://x@y/other") || definition.CouldFill(template, "url://x/db") {
-		t.Error("CouldFill must accept any values, and no other text around them")
-	}
-	if printed := fmt.Sprint(secrets); printed != "(secrets)" {
-		t.Errorf("printed as %s", printed)
-	}
-}

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
 
@@ -27,7 +28,7 @@ type pipeline struct {
 	ctx     context.Context
 	server  *fakeplatform.Server
 	config  lifecycle.Arguments
-	secrets definition.Secrets
+	secrets secrets.Values
 	state   *lifecycle.State
 	// said collects the warnings and the error of the latest command.
 	said string
@@ -79,10 +80,10 @@ func (p *pipeline) plan() (lifecycle.Plan, error) {
 	}
 	var plan lifecycle.Plan
 	var err error
-	if secrets := (lifecycle.Secrets{Values: p.secrets}); p.state == nil {
-		plan, err = p.resource().PlanCreate(p.ctx, p.config, secrets)
+	if values := (lifecycle.Secrets{Values: p.secrets}); p.state == nil {
+		plan, err = p.resource().PlanCreate(p.ctx, p.config, values)
 	} else {
-		plan, err = p.resource().PlanUpdate(p.ctx, *p.state, p.config, secrets)
+		plan, err = p.resource().PlanUpdate(p.ctx, *p.state, p.config, values)
 	}
 	p.hear(plan.Warnings, err)
 	return plan, err

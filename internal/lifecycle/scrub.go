@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -26,15 +27,15 @@ const (
 type scrubber func(text string) string
 
 // newScrubber knows the write-only values, and those that the specs hold at secret paths.
-func (r *Resource) newScrubber(secrets definition.Secrets, specs ...app.Spec) scrubber {
+func (r *Resource) newScrubber(values secrets.Values, specs ...app.Spec) scrubber {
 	index := sync.OnceValue(func() secretIndex {
 		index := secretIndex{fragments: map[string]bool{}}
-		for _, value := range secrets {
+		for _, value := range values {
 			index.add(value, 1)
 		}
 		for _, spec := range specs {
 			for _, value := range r.secretValues(spec) {
-				value = secrets.FillText(value)
+				value = values.FillText(value)
 				index.add(value, minGuessedBytes)
 				if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
 					index.add(string(decoded), minGuessedBytes)

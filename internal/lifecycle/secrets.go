@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // driftedSecret names the placeholder that state holds for a live value which may be a secret.
@@ -15,7 +16,7 @@ const driftedSecret = "drifted"
 
 // Secrets is the secrets_wo argument.
 type Secrets struct {
-	Values definition.Secrets
+	Values secrets.Values
 	// Pending is true while some names or values are not known.
 	Pending bool
 }
@@ -23,7 +24,7 @@ type Secrets struct {
 // placeholders returns the strings of an object that refer to secrets, as differences in place.
 func placeholders(object app.Object) []definition.Difference {
 	var found []definition.Difference
-	for _, path := range definition.SecretPathsOf(object.Normal) {
+	for _, path := range secrets.PathsOf(object.Normal) {
 		text, _ := definition.Get(object.Normal, path)
 		found = append(found, definition.Difference{Path: path, Kind: definition.Changed, From: text, To: text})
 	}
@@ -36,7 +37,7 @@ func secretNames(spec app.Spec) []string {
 	names := map[string]bool{}
 	for _, object := range spec.Objects {
 		definition.WalkStrings(definition.List{object.Source, object.Normal}, func(_ definition.Path, text string) {
-			for _, name := range definition.PlaceholderNames(text) {
+			for _, name := range secrets.PlaceholderNames(text) {
 				names[name] = true
 			}
 		})
@@ -53,7 +54,7 @@ func (s Secrets) missing(spec app.Spec) []string {
 
 // LacksAnyOf reports whether text refers to a secret that has no value.
 func (s Secrets) LacksAnyOf(text string) bool {
-	return len(slices.DeleteFunc(definition.PlaceholderNames(text), s.has)) > 0
+	return len(slices.DeleteFunc(secrets.PlaceholderNames(text), s.has)) > 0
 }
 
 func (s Secrets) has(name string) bool {
@@ -85,11 +86,11 @@ func (r *Resource) maskLive(live, applied app.Spec, confidential bool) app.Spec 
 			exposure := r.Format.Exposure(object.Key, path)
 			switch {
 			case text == template || text == "":
-			case definition.HasPlaceholder(template) && fitsTemplate(template, text):
+			case secrets.HasPlaceholder(template) && fitsTemplate(template, text):
 				definition.Set(masked, path, template)
-			case definition.HasPlaceholder(template), exposure == app.Secret,
+			case secrets.HasPlaceholder(template), exposure == app.Secret,
 				confidential && exposure == app.Hidden && !known[text] && !identifiesItem(path):
-				definition.Set(masked, path, definition.Placeholder(driftedSecret))
+				definition.Set(masked, path, secrets.Placeholder(driftedSecret))
 			}
 		})
 		// A secret may be empty, or come back as a number.
@@ -112,11 +113,11 @@ func identifiesItem(path definition.Path) bool {
 
 // fitsTemplate reports whether some secrets would turn template into text, or into what text encodes.
 func fitsTemplate(template, text string) bool {
-	if definition.CouldFill(template, text) {
+	if secrets.CouldFill(template, text) {
 		return true
 	}
 	decoded, err := base64.StdEncoding.DecodeString(text)
-	return err == nil && definition.CouldFill(template, string(decoded))
+	return err == nil && secrets.CouldFill(template, string(decoded))
 }
 
 // settleSecrets returns from, changed to agree with to wherever only the way of
@@ -132,11 +133,11 @@ func settleSecrets(from, to app.Spec, adopt bool, live func() *app.Spec) (app.Sp
 			text, isText := difference.To.(string)
 			switch {
 			case !wasText || !isText:
-			case definition.HasPlaceholder(text):
-				if adopt && (definition.HasPlaceholder(old) || fitsTemplate(text, old)) {
+			case secrets.HasPlaceholder(text):
+				if adopt && (secrets.HasPlaceholder(old) || fitsTemplate(text, old)) {
 					agreed, adopted = append(agreed, difference), true
 				}
-			case definition.HasPlaceholder(old) && live() != nil:
+			case secrets.HasPlaceholder(old) && live() != nil:
 				running, _ := live().Find(object.Key)
 				if value, _ := definition.Get(running.Normal, difference.Path); definition.Equal(value, text) {
 					agreed = append(agreed, difference)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -26,7 +26,7 @@ func (p *pipeline) expectNoLeak() {
 func TestSecrets(t *testing.T) {
 	scenario(t, "they reach the platform, again when the version rises", func(p *pipeline) {
 		p.applyFails(withSecret, "Missing secret", "((secret.db))")
-		p.secrets = definition.Secrets{"db": "\"a\"\n" + marker}
+		p.secrets = secrets.Values{"db": "\"a\"\n" + marker}
 		p.apply(withSecret, "create web")
 		p.expectField("web", "url", "db://\"a\"\n"+marker+"@host")
 		p.expectNoLeak()
@@ -37,14 +37,14 @@ func TestSecrets(t *testing.T) {
 		p.expectField("web", "url", "db://next@host")
 	})
 	scenario(t, "an app that prints them leaks nothing", func(p *pipeline) {
-		p.secrets = definition.Secrets{"db": "line one\n" + marker}
+		p.secrets = secrets.Values{"db": "line one\n" + marker}
 		p.applyFails(strings.Replace(withSecret, "v1", "crash", 1), "db://(secret)@host")
 		p.expectNoLeak()
 		p.expectPlan("wait")
 		p.expectNoLeak()
 	})
 	scenario(t, "a server that quotes them leaks nothing", func(p *pipeline) {
-		p.secrets = definition.Secrets{"db": marker}
+		p.secrets = secrets.Values{"db": marker}
 		p.deploy(v1)
 		p.server.Fault = func(operation string) error {
 			if operation == "read" {
@@ -56,7 +56,7 @@ func TestSecrets(t *testing.T) {
 		p.expectNoLeak()
 	})
 	scenario(t, "nor one that escapes them", func(p *pipeline) {
-		p.secrets = definition.Secrets{"db": `a & "b"`}
+		p.secrets = secrets.Values{"db": `a & "b"`}
 		p.deploy(v1)
 		p.server.Fault = func(operation string) error {
 			if operation == "read" {
@@ -67,7 +67,7 @@ func TestSecrets(t *testing.T) {
 		p.applyFails(withSecret, "bad values (secret), (secret) and (secret)")
 	})
 	scenario(t, "drift around them is seen, and kept out of state", func(p *pipeline) {
-		p.secrets = definition.Secrets{"db": marker}
+		p.secrets = secrets.Values{"db": marker}
 		p.deploy(withSecret)
 		p.server.Edit("web", "url", "db://"+marker+"@other")
 		p.server.Edit("web", "copy", marker)
@@ -97,7 +97,7 @@ func TestSecrets(t *testing.T) {
 	scenario(t, "the first ones after an import are a baseline", func(p *pipeline) {
 		p.deploy("{name: web, image: v1, url: 'db://" + marker + "@host'}")
 		p.adopt("web")
-		p.secrets, p.config.SecretsVersion = definition.Secrets{"db": marker}, "1"
+		p.secrets, p.config.SecretsVersion = secrets.Values{"db": marker}, "1"
 		p.apply(withSecret)
 		p.expectNoLeak()
 		p.config.SecretsVersion = "2"

@@ -7,6 +7,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // neverStored is a resourceVersion that no object has. Server-side apply ignores it when it
@@ -77,7 +78,7 @@ func keepSecrets(object app.Object, body definition.Object, live *liveObject, di
 	for name, value := range definition.At[definition.Object](object.Source, "data") {
 		path := definition.Fields("data", name)
 		text, _ := value.(string)
-		if stored, found := definition.Get(live.tree, path); found && definition.HasPlaceholder(text) && !touches(diffs, "data", name) {
+		if stored, found := definition.Get(live.tree, path); found && secrets.HasPlaceholder(text) && !touches(diffs, "data", name) {
 			definition.Set(body, path, stored)
 		}
 	}
@@ -86,7 +87,7 @@ func keepSecrets(object app.Object, body definition.Object, live *liveObject, di
 func secretsIn(object app.Object) []string {
 	var names []string
 	definition.WalkStrings(object.Source, func(_ definition.Path, text string) {
-		names = append(names, definition.PlaceholderNames(text)...)
+		names = append(names, secrets.PlaceholderNames(text)...)
 	})
 	return names
 }
@@ -118,7 +119,7 @@ func (r *release) mark(object app.Object, body definition.Object, live *liveObje
 		definition.Set(body, annotationPath(sharersAnnotation), sharers)
 	}
 	if r.confidential && (isWorkload(object) || len(secretsIn(object)) > 0) {
-		definition.Set(body, annotationPath(health.ConfidentialAnnotation), definition.SecretPathsOf(object.Normal).Mark())
+		definition.Set(body, annotationPath(health.ConfidentialAnnotation), secrets.PathsOf(object.Normal).Mark())
 	}
 	r.markReason(object, body)
 	r.markRestart(object, body, live)

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Import reads the objects that an id names. It writes nothing: they are marked as ours when they first change.
@@ -30,8 +31,8 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 		found = append(found, key.String())
 		put(&notes.Adopted, key.String(), live.annotation(ownerAnnotation))
 		notes.hear(key.String(), live)
-		secrets := definition.ReadSecretMark(live.annotation(health.ConfidentialAnnotation))
-		documents = append(documents, secrets.Hide(notes.Clean(live.tree), live.Kind+"."+live.Name))
+		values := secrets.ReadMark(live.annotation(health.ConfidentialAnnotation))
+		documents = append(documents, values.Hide(notes.Clean(live.tree), live.Kind+"."+live.Name))
 	}
 	notes.Debts = nil // An import takes the live app as good.
 	var root definition.Node = documents

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // objectWrite brings one object to its wanted form, over as many attempts as that takes.
@@ -105,7 +106,7 @@ func (w *objectWrite) appraiseLeftover(live *liveObject) {
 	// A secret always differs from its placeholder, which is no reason to run a Job twice.
 	certain := slices.DeleteFunc(slices.Clone(w.diffs), func(diff definition.Difference) bool {
 		text, _ := diff.To.(string)
-		return definition.HasPlaceholder(text)
+		return secrets.HasPlaceholder(text)
 	})
 	format := manifest.Format{}
 	change := format.Classify(app.Comparison{

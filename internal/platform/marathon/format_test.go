@@ -12,6 +12,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // web returns an app in YAML's flow style, with more fields.
@@ -210,11 +211,11 @@ func TestRequestsKeepWhatWasWritten(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			to, secrets := mustParse(t, web(test.to)).Objects[0], definition.Secrets{"key": `a"b`}
-			body := appdef.CreateBody(to, server(test.version), secrets)
+			to, values := mustParse(t, web(test.to)).Objects[0], secrets.Values{"key": `a"b`}
+			body := appdef.CreateBody(to, server(test.version), values)
 			if test.live != "" {
 				live := (&liveApp{printed: asJSON(t, web(test.live))}).definition(server(test.version))
-				update := appdef.Update{Live: live, From: mustParse(t, web(test.from)).Objects[0], To: to, Secrets: secrets}
+				update := appdef.Update{Live: live, From: mustParse(t, web(test.from)).Objects[0], To: to, Secrets: values}
 				if test.ignore != "" {
 					update.Ignore = []definition.Path{definition.Fields(test.ignore)}
 				}

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // cancelledAfter is how long a rollout may lack a deployment before it counts as cancelled. One that was just
@@ -27,7 +28,7 @@ func driftPaths(declared, projected app.Object, ignored []definition.Path) []def
 	}
 	var paths []definition.Path
 	for _, difference := range definition.Diff(declared.Normal, live) {
-		if !definition.HasPlaceholder(definition.At[string](difference.From)) {
+		if !secrets.HasPlaceholder(definition.At[string](difference.From)) {
 			paths = append(paths, difference.Path)
 		}
 	}

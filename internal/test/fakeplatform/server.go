@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Server is the platform's state, and its app.Client.
@@ -192,7 +193,7 @@ func (s *Server) Import(_ context.Context, id string) (app.Imported, error) {
 		}
 		object := definition.CloneObject(s.objects[key])
 		if object["password"] != nil {
-			object["password"] = definition.Placeholder(key)
+			object["password"] = secrets.Placeholder(key)
 		}
 		objects = append(objects, object)
 	}

@@ -76,7 +76,7 @@ func (l *look) lastLines(ctx context.Context, ref logRef) keptLog {
 }
 
 // ConfidentialAnnotation is on the objects that hold a write-only secret, and on their app's workloads. It lists the
-// object's own definition.SecretPaths.
+// object's own secrets.Paths.
 const ConfidentialAnnotation = "appdeploy/confidential"
 
 // IsConfidential reports whether an object has that mark.

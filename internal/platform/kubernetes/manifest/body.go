@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // stickyFields names the field of a spec that keeps its value when the definition stops setting it.
@@ -15,9 +16,9 @@ var stickyFields = map[string]string{kindClaim: "volumeName", kindJob: "completi
 // Body returns what to apply, with force, to bring an object to its wanted
 // form at no more than the planned cost. live is nil for an object that is made
 // anew, and differences are those of the plan. The caller may change the result.
-func Body(object app.Object, secrets definition.Secrets, live definition.Object, differences []definition.Difference) definition.Object {
+func Body(object app.Object, values secrets.Values, live definition.Object, differences []definition.Difference) definition.Object {
 	key := KeyOf(object.Source)
-	body := secrets.Fill(object.Source)
+	body := values.Fill(object.Source)
 	if key.builtin() == kindSecret {
 		data := objectAt(body, "data")
 		for name, written := range objectAt(object.Source, "data") {

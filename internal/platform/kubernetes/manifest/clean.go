@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Clean returns a live object as its author would have written it: without
@@ -34,7 +35,7 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 	if key.builtin() == kindSecret {
 		data := objectAt(clean, "data")
 		for name := range data {
-			data[name] = definition.Placeholder(key.Name + "." + name)
+			data[name] = secrets.Placeholder(key.Name + "." + name)
 		}
 	}
 	m.store(key.String(), learned)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // This file holds the defaults that depend on other fields. A fallback sees its
@@ -19,7 +20,7 @@ var imageReference = regexp.MustCompile(`^(?:[A-Za-z0-9.:\[\]-]+/)?[a-z0-9][a-z0
 func pullPolicyOf(imageField string) func(definition.Object) definition.Node {
 	return func(siblings definition.Object) definition.Node {
 		image := definition.At[string](siblings, imageField)
-		if definition.HasPlaceholder(image) {
+		if secrets.HasPlaceholder(image) {
 			return nil
 		}
 		// Nearly every image has another tag, and is spared the match.

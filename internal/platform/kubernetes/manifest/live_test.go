@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // liveOf returns a manifest as a server might hold it, with managedFields given as pairs of an entry's head and its fields.
@@ -166,7 +167,7 @@ func TestBody(t *testing.T) {
 
 func TestSecretsAreEncodedWhenSent(t *testing.T) {
 	object := objectOf(t, secret("stringData: {a: 'user:((secret.a))', b: plain}, data: {c: ((secret.a))}"))
-	expectAt(t, Body(object, definition.Secrets{"a": "x\n"}, nil, nil), "data", `{"a":"dXNlcjp4Cg==","b":"cGxhaW4=","c":"eAo="}`)
+	expectAt(t, Body(object, secrets.Values{"a": "x\n"}, nil, nil), "data", `{"a":"dXNlcjp4Cg==","b":"cGxhaW4=","c":"eAo="}`)
 	expectAt(t, object.Source, "data.c", `"((secret.a))"`)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Memo is the part of an app's memo that the format reads. The client embeds it in its own.
@@ -92,7 +93,7 @@ func (m *Memo) Remember(object app.Object, sent, answer definition.Object) {
 // fingerprint stands for a difference. Of secret values it holds nothing, not even a hash to test guesses against.
 func fingerprint(key Key, difference definition.Difference) string {
 	text := difference.Path.String() + "\x00" + string(difference.Kind)
-	if values := definition.Canonical(definition.List{difference.From, difference.To}); exposure(key, difference.Path) != app.Secret && !definition.HasPlaceholder(values) {
+	if values := definition.Canonical(definition.List{difference.From, difference.To}); exposure(key, difference.Path) != app.Secret && !secrets.HasPlaceholder(values) {
 		text += values
 	}
 	sum := sha256.Sum256([]byte(text))

@@ -18,6 +18,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // maxFindings bounds the faults and the warnings that are reported, since each is looked up in the text.
@@ -144,7 +145,7 @@ func identityFault(object definition.Object) (finding, bool) {
 			message = "is missing; generateName would make a new object each time, so give a name"
 		case text == "":
 			message = "is missing; every manifest needs apiVersion, kind and metadata.name"
-		case definition.HasPlaceholder(text):
+		case secrets.HasPlaceholder(text):
 			message = "identifies the object, and cannot hold a secret"
 		default:
 			message = spellingFault(name, text)

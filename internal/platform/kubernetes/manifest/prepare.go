@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // finding is a fault or a warning at a path. Its message quotes no value, which could be a secret.
@@ -84,7 +85,7 @@ func (p *preparer) prepareList(items definition.List, place *slot) definition.Li
 		p.path = append(p.path, definition.Step{Kind: definition.IndexStep, Index: i})
 		prepared[i] = p.prepare(item, place.element)
 		for _, key := range place.keys {
-			if definition.HasPlaceholder(definition.At[string](item, key)) {
+			if secrets.HasPlaceholder(definition.At[string](item, key)) {
 				p.fault("its " + key + " identifies it, and cannot hold a secret")
 			}
 		}
@@ -109,7 +110,7 @@ func (p *preparer) prepareScalar(node definition.Node, sort form) definition.Nod
 	case formString:
 		return p.prepareString(node)
 	case formBytes:
-		if !isText || definition.HasPlaceholder(text) {
+		if !isText || secrets.HasPlaceholder(text) {
 			return p.prepareString(node)
 		}
 		data, err := base64.StdEncoding.DecodeString(text)
@@ -127,7 +128,7 @@ func (p *preparer) prepareScalar(node definition.Node, sort form) definition.Nod
 		if node == nil {
 			return "0"
 		}
-		if _, ok := parseQuantity(node); !ok && !definition.HasPlaceholder(text) {
+		if _, ok := parseQuantity(node); !ok && !secrets.HasPlaceholder(text) {
 			p.fault("is not a quantity: write a number with an optional suffix m, k, M, G, T, P, E, Ki, Mi, Gi, Ti, Pi or Ei, as in 250m or 512Mi")
 		}
 		return node

@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Project returns a declared object as it now is: its Normal with whatever
@@ -22,7 +23,7 @@ func (m *Memo) Project(declared app.Object, live definition.Object) app.Object {
 func withLiveSecrets(projected, live definition.Object) definition.Object {
 	var paths []definition.Path
 	definition.WalkStrings(projected, func(path definition.Path, text string) {
-		if definition.HasPlaceholder(text) {
+		if secrets.HasPlaceholder(text) {
 			paths = append(paths, slices.Clone(path))
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // normalOf returns the normal form of an object that needs no checking, such as a live one.
@@ -85,7 +86,7 @@ func reduceList(items definition.List, place *slot) definition.Node {
 
 func isPlaceholder(node definition.Node) bool {
 	text, _ := node.(string)
-	return definition.HasPlaceholder(text)
+	return secrets.HasPlaceholder(text)
 }
 
 // isZero reports whether a normalized value is its Go type's zero, which the server cannot tell from none.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -55,7 +56,7 @@ func foldStringData(secret definition.Object) {
 			secret["data"] = data
 		}
 		text, _ := value.(string)
-		if !definition.HasPlaceholder(text) {
+		if !secrets.HasPlaceholder(text) {
 			text = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 		data[name] = text

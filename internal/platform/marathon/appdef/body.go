@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // repaired returns what the user wrote, with only the repairs that both POST and PUT need.
@@ -42,13 +43,13 @@ func repaired(written, normal object) object {
 }
 
 // CreateBody returns the request that makes an app on a server.
-func CreateBody(wanted app.Object, server Server, secrets definition.Secrets) definition.Object {
+func CreateBody(wanted app.Object, server Server, values secrets.Values) definition.Object {
 	body := maps.Clone(wanted.Source)
 	modern := body["networks"] != nil || definition.At[object](body, "container")["portMappings"] != nil
 	if server.Version.before(v1_5) && modern || server.Version.before(v1_0) && body["portDefinitions"] != nil {
 		setNetworking(body, wanted.Normal, server.Version)
 	}
-	body = secrets.Fill(body)
+	body = values.Fill(body)
 	markSecrets(body, wanted.Normal)
 	return body
 }
@@ -81,7 +82,7 @@ type Update struct {
 	From, To app.Object
 	// Ignore holds the paths that keep their live values.
 	Ignore  []definition.Path
-	Secrets definition.Secrets
+	Secrets secrets.Values
 }
 
 // target returns the normal form that the server is to hold, with the secrets in it.

@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Server holds the settings of a Marathon that decide what a definition means there. Any may be unknown.
@@ -164,7 +165,7 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 	// Whether one of the uris is extracted depends on its ending, which a secret may hide.
 	fetched := records(open, "fetch")
 	for i, uri := range definition.At[nodes](declared.Source, "uris") {
-		if written := definition.At[string](uri); i < len(fetched) && definition.HasPlaceholder(written) {
+		if written := definition.At[string](uri); i < len(fetched) && secrets.HasPlaceholder(written) {
 			fetched[i]["extract"] = isArchive(written)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 type (
@@ -98,7 +99,7 @@ func mismatch(node definition.Node, s shape) string {
 }
 
 func (r *reader) readText(value string, s shape, path definition.Path) definition.Node {
-	if definition.HasPlaceholder(value) {
+	if secrets.HasPlaceholder(value) {
 		return value
 	}
 	if s.pattern != nil && !s.pattern.MatchString(value) {

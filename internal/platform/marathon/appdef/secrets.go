@@ -4,15 +4,16 @@ import (
 	"maps"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// ConfidentialLabel holds the definition.SecretPaths of an app that has write-only secrets. It is never compared, and
+// ConfidentialLabel holds the secrets.Paths of an app that has write-only secrets. It is never compared, and
 // changes only in a request that replaces the definition, and so restarts the app anyway.
 const ConfidentialLabel = "APPDEPLOY_CONFIDENTIAL"
 
 // markSecrets gives a request the label, if the normal form that it stands for has placeholders.
 func markSecrets(body, normal object) {
-	if paths := definition.SecretPathsOf(normal); len(paths) > 0 {
+	if paths := secrets.PathsOf(normal); len(paths) > 0 {
 		labels := object{}
 		maps.Copy(labels, definition.At[object](body, "labels"))
 		labels[ConfidentialLabel] = paths.Mark()
@@ -33,5 +34,5 @@ func (l Live) secretMark() string {
 
 // WithoutSecrets returns a normal form of the live app with placeholders where its label says that secrets are.
 func (l Live) WithoutSecrets(normal definition.Object) definition.Object {
-	return definition.ReadSecretMark(l.secretMark()).Hide(normal, definition.At[string](normal, "id"))
+	return secrets.ReadMark(l.secretMark()).Hide(normal, definition.At[string](normal, "id"))
 }

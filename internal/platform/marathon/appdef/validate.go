@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // validate checks the rules between the fields of a translated app that hold on every server. What depends on a
@@ -75,7 +76,7 @@ func (r *reader) validateContainer(tree object) {
 func (r *reader) validateSecrets(tree object) {
 	declared := definition.At[object](tree, "secrets")
 	require := func(holder definition.Node, path definition.Path) {
-		if name := definition.At[string](holder, "secret"); name != "" && declared[name] == nil && !definition.HasPlaceholder(name) {
+		if name := definition.At[string](holder, "secret"); name != "" && declared[name] == nil && !secrets.HasPlaceholder(name) {
 			r.refuse(path.Field("secret"), "names no key of secrets")
 		}
 	}
@@ -117,7 +118,7 @@ func (r *reader) validatePorts(tree object) {
 		if number != 0 && numbers[number] && ports.key == "portDefinitions" {
 			r.refuse(path.Index(i), "ports must be unique, and %d is given twice", number)
 		}
-		if name != "" && names[name] && !definition.HasPlaceholder(name) {
+		if name != "" && names[name] && !secrets.HasPlaceholder(name) {
 			r.refuse(path.Index(i).Field("name"), "port names must be unique")
 		}
 		numbers[number], names[name] = true, true
@@ -126,7 +127,7 @@ func (r *reader) validatePorts(tree object) {
 		}
 	}
 	for i, check := range records(tree, "readinessChecks") {
-		if name := definition.At[string](check, "portName"); !names[name] && !definition.HasPlaceholder(name) {
+		if name := definition.At[string](check, "portName"); !names[name] && !secrets.HasPlaceholder(name) {
 			r.refuse(definition.Fields("readinessChecks").Index(i).Field("portName"), `names none of the app's ports (its default is "http-api")`)
 		}
 	}
@@ -227,14 +228,14 @@ func constraintFault(parts nodes) string {
 	operator, value := definition.At[string](parts[1]), definition.At[string](parts[len(parts)-1])
 	_, notANumber := strconv.Atoi(value)
 	switch hasValue := len(parts) == 3; {
-	case definition.HasPlaceholder(operator):
+	case secrets.HasPlaceholder(operator):
 	case !slices.Contains(operators, operator):
 		return "the operator must be one of " + strings.Join(operators, ", ") + ", in upper case"
 	case operator == "UNIQUE" && hasValue:
 		return "UNIQUE takes no value"
 	case !hasValue && !slices.Contains([]string{"UNIQUE", "CLUSTER", "GROUP_BY"}, operator):
 		return operator + " needs a value"
-	case (operator == "GROUP_BY" || operator == "MAX_PER") && hasValue && notANumber != nil && !definition.HasPlaceholder(value):
+	case (operator == "GROUP_BY" || operator == "MAX_PER") && hasValue && notANumber != nil && !secrets.HasPlaceholder(value):
 		return operator + " takes a whole number, in quotes"
 	}
 	return ""

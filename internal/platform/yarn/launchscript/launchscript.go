@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var (
@@ -18,10 +19,10 @@ var (
 )
 
 // Variable returns a variable's value with the secrets in, so that the process gets each exactly as it is.
-func Variable(value definition.Node, secrets definition.Secrets) string {
-	text, escaped := definition.At[string](value), definition.Secrets{}
-	for _, name := range definition.PlaceholderNames(text) {
-		if secret, known := secrets[name]; known {
+func Variable(value definition.Node, values secrets.Values) string {
+	text, escaped := definition.At[string](value), secrets.Values{}
+	for _, name := range secrets.PlaceholderNames(text) {
+		if secret, known := values[name]; known {
 			escaped[name] = escaper.Replace(secret)
 		}
 	}
@@ -30,11 +31,11 @@ func Variable(value definition.Node, secrets definition.Secrets) string {
 
 // CheckCommand refuses a secret that a shell would not take for text. Two shells read a command, in the user's own
 // quoting, so no escape fits every place.
-func CheckCommand(path definition.Path, command string, secrets definition.Secrets) error {
-	for _, name := range definition.PlaceholderNames(command) {
-		if !plainWord.MatchString(secrets[name]) {
+func CheckCommand(path definition.Path, command string, values secrets.Values) error {
+	for _, name := range secrets.PlaceholderNames(command) {
+		if !plainWord.MatchString(values[name]) {
 			return fmt.Errorf("%s: the value of %s has a space or a character that YARN's shell would act on. "+
-				"Pass it in an environment variable, which can hold any text", path, definition.Placeholder(name))
+				"Pass it in an environment variable, which can hold any text", path, secrets.Placeholder(name))
 		}
 	}
 	return nil

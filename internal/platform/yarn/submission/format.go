@@ -8,6 +8,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Format implements app.Format. A Spec has one object, the job, whose key is its name.
@@ -62,7 +63,7 @@ func validate(r *shape.Reader, source definition.Object) {
 	if command(source) == "" && source["unmanaged-AM"] != true {
 		r.Fault(path.Field("commands", "command"), "is required: it starts the application's master")
 	}
-	if definition.HasPlaceholder(definition.At[string](source, "application-name")) {
+	if secrets.HasPlaceholder(definition.At[string](source, "application-name")) {
 		r.Fault(definition.Fields("application-name"), "cannot hold a secret")
 	}
 	for _, entry := range shape.Objects(definition.At[definition.Node](source, "am-container-spec", "local-resources", "entry")) {

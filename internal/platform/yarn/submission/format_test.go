@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 func read(text string) (app.Object, error) {
@@ -76,7 +77,7 @@ func TestRequestIsInTheServersForm(t *testing.T) {
 	object := mustRead(t, job("application-tags: [a]", "environment: {A: '((secret.a))'}, credentials: {secrets: {k: v}}"))
 	want := `{"am-container-spec":{"commands":{"command":["run now"]},"credentials":{"secrets":{"entry":[{"key":"k","value":"v"}]}},` +
 		`"environment":{"entry":[{"key":"A","value":"\\\"x\n"}]}},"application-id":"application_1_1","application-tags":{"tag":["a","` + Tag(object) + `","appdeploy-confidential"]}}`
-	if got := string(Request(object, "application_1_1", definition.Secrets{"a": "\"x\n"})); got != want {
+	if got := string(Request(object, "application_1_1", secrets.Values{"a": "\"x\n"})); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

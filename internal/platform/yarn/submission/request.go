@@ -9,6 +9,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
 	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // maxTags is the default of yarn.resourcemanager.application.max-tags.
@@ -25,15 +26,15 @@ func Tag(job app.Object) string {
 }
 
 // Request returns the body that submits a job under an application id.
-func Request(job app.Object, id string, secrets definition.Secrets) []byte {
-	body := secrets.Fill(job.Source)
+func Request(job app.Object, id string, values secrets.Values) []byte {
+	body := values.Fill(job.Source)
 	filled := variables(body)
 	for i, variable := range variables(job.Source) {
-		filled[i]["value"] = launchscript.Variable(variable["value"], secrets)
+		filled[i]["value"] = launchscript.Variable(variable["value"], values)
 	}
 	body["application-id"] = id
 	ours := definition.List{Tag(job)}
-	if len(definition.SecretPathsOf(job.Source)) > 0 {
+	if len(secrets.PathsOf(job.Source)) > 0 {
 		ours = append(ours, ConfidentialTag)
 	}
 	if tags := definition.At[definition.List](body, "application-tags", "tag"); len(tags) < maxTags {
@@ -47,8 +48,8 @@ func variables(submission definition.Object) []definition.Object {
 }
 
 // CheckSecrets refuses the secrets that would not reach the command as they are.
-func CheckSecrets(job app.Object, secrets definition.Secrets) error {
-	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), secrets)
+func CheckSecrets(job app.Object, values secrets.Values) error {
+	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), values)
 }
 
 // Sketch returns a valid submission with what the ResourceManager tells of an application. Submitted, it fails.

@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // upgradable are the fields of a component that UpgradeComponentsFinder lets an upgrade change.
@@ -42,7 +43,7 @@ func (e *Edits) add(difference definition.Difference, tokens Tokens) {
 	case path.Under("quicklinks"):
 		// An import has the links as YARN expanded them.
 		from, to := definition.At[string](difference.From), definition.At[string](difference.To)
-		e.Quicklinks = e.Quicklinks || difference.Kind != definition.Changed || definition.HasPlaceholder(from+to) || !tokens.expandsTo(to, from)
+		e.Quicklinks = e.Quicklinks || difference.Kind != definition.Changed || secrets.HasPlaceholder(from+to) || !tokens.expandsTo(to, from)
 	case path.Is("components", "*"):
 		e.fixed = cmp.Or(e.fixed, fmt.Sprintf("%s is %s, and YARN can neither add nor remove a component", path, difference.Kind))
 	case path.Is("components", "*", "number_of_containers") && difference.Kind == definition.Changed:

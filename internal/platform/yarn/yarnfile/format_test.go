@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 func normalize(text string) (app.Spec, error) {
@@ -115,7 +116,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 
 func TestUnknownKeysAreNotSent(t *testing.T) {
 	spec := mustNormalize(t, service("", "configuration: {files: [{type: XML, dest_file: a, props: {k: v}}]}"))
-	request, _ := Creation(spec.Objects[0], definition.Secrets{})
+	request, _ := Creation(spec.Objects[0], secrets.Values{})
 	if body := string(request); strings.Contains(body, "props") || !strings.Contains(body, `"version":"1"`) {
 		t.Errorf("sent %s", body)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Tokens holds the values of the tokens that a master expands in quicklinks, by name.
@@ -68,7 +69,7 @@ func (t Tokens) match(link, expanded string) (Tokens, bool) {
 	}
 	revealed := Tokens{}
 	for i, variable := range linkVariable.FindAllStringSubmatch(link, -1) {
-		if !definition.HasPlaceholder(link) && values[i+1] != variable[0] {
+		if !secrets.HasPlaceholder(link) && values[i+1] != variable[0] {
 			revealed[variable[1]] = values[i+1]
 		}
 	}

@@ -8,14 +8,15 @@ import (
 
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // entryPointVariable makes Docker run the image's own entry point, with its variables from a file and no script.
 const entryPointVariable = "YARN_CONTAINER_RUNTIME_DOCKER_RUN_OVERRIDE_DISABLE"
 
 // WithSecrets returns a copy of a Yarnfile with the secrets in.
-func WithSecrets(service definition.Object, secrets definition.Secrets) definition.Object {
-	filled := secrets.Fill(service)
+func WithSecrets(service definition.Object, values secrets.Values) definition.Object {
+	filled := values.Fill(service)
 	filledOwners := append(components(filled), filled)
 	for i, owner := range append(components(service), service) {
 		env := envOf(owner)
@@ -23,7 +24,7 @@ func WithSecrets(service definition.Object, secrets definition.Secrets) definiti
 			continue
 		}
 		for name, value := range env {
-			envOf(filledOwners[i])[name] = launchscript.Variable(value, secrets)
+			envOf(filledOwners[i])[name] = launchscript.Variable(value, values)
 		}
 	}
 	return filled
@@ -34,22 +35,22 @@ func envOf(owner definition.Object) definition.Object {
 }
 
 // CheckSecrets refuses the secrets that would not reach a command as they are.
-func CheckSecrets(service definition.Object, secrets definition.Secrets) error {
+func CheckSecrets(service definition.Object, values secrets.Values) error {
 	var faults []error
 	for _, component := range components(service) {
 		const field = "launch_command"
-		faults = append(faults, launchscript.CheckCommand(componentPath(component).Field(field), definition.At[string](component, field), secrets))
+		faults = append(faults, launchscript.CheckCommand(componentPath(component).Field(field), definition.At[string](component, field), values))
 	}
 	return errors.Join(faults...)
 }
 
-// confidentialProperty holds the definition.SecretPaths of a component and of the service itself, whose own properties
+// confidentialProperty holds the secrets.Paths of a component and of the service itself, whose own properties
 // no upgrade can change. It is never compared, and is written only to a component that starts anyway.
 const confidentialProperty = "appdeploy.confidential"
 
 // markSecrets gives components the property, as far as the normalized Yarnfile has placeholders that concern them.
 func markSecrets(starting []definition.Object, declared definition.Object) {
-	all := definition.SecretPathsOf(declared)
+	all := secrets.PathsOf(declared)
 	for _, component := range starting {
 		paths := slices.DeleteFunc(slices.Clone(all), func(path definition.Path) bool {
 			return path.Under("components", "*") && componentAt(path) != nameOf(component)
@@ -61,14 +62,14 @@ func markSecrets(starting []definition.Object, declared definition.Object) {
 }
 
 // MarkedSecrets returns where a master's answer holds write-only secrets.
-func MarkedSecrets(answer []byte) definition.SecretPaths {
+func MarkedSecrets(answer []byte) secrets.Paths {
 	if !bytes.Contains(answer, []byte(confidentialProperty)) {
 		return nil
 	}
 	tree, _ := definition.Unmarshal(answer) // It has been decoded once already.
-	var paths definition.SecretPaths
+	var paths secrets.Paths
 	for _, component := range components(definition.At[definition.Object](tree)) {
-		paths = append(paths, definition.ReadSecretMark(definition.At[string](propertiesOf(configurationOf(component)), confidentialProperty))...)
+		paths = append(paths, secrets.ReadMark(definition.At[string](propertiesOf(configurationOf(component)), confidentialProperty))...)
 	}
 	return paths
 }

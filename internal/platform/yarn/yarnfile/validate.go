@@ -9,6 +9,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -33,7 +34,7 @@ func validate(r *shape.Reader, service definition.Object) {
 	case !IsName(name):
 		r.Fault(definition.Fields("name"), nameRule)
 	}
-	if definition.HasPlaceholder(definition.At[string](service, "version")) {
+	if secrets.HasPlaceholder(definition.At[string](service, "version")) {
 		r.Fault(definition.Fields("version"), "cannot hold a secret")
 	}
 	validateMasterSettings(r, propertiesOf(configurationOf(service)))
@@ -67,7 +68,7 @@ func componentPath(component definition.Object) definition.Path {
 
 func validateMasterSettings(r *shape.Reader, properties definition.Object) {
 	path := definition.Fields("configuration", "properties")
-	if options := definition.At[string](properties, javaOptionsProperty); !definition.HasPlaceholder(options) && strings.ContainsAny(options, forbiddenInJavaOptions) {
+	if options := definition.At[string](properties, javaOptionsProperty); !secrets.HasPlaceholder(options) && strings.ContainsAny(options, forbiddenInJavaOptions) {
 		r.Fault(path.Field(javaOptionsProperty), "YARN refuses these characters here: %s", forbiddenInJavaOptions)
 	}
 	const memory = "yarn.service.am-resource.memory"

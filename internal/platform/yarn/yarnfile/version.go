@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var (
@@ -36,8 +37,8 @@ func plainVersion(version string) string { return versionSuffix.ReplaceAllString
 func (l Live) HasVersion(version string) bool { return l.normal["version"] == version }
 
 // Creation returns the body that creates a service, and the version that it gives it.
-func Creation(service app.Object, secrets definition.Secrets) (request []byte, version string) {
-	body := WithSecrets(service.Source, secrets)
+func Creation(service app.Object, values secrets.Values) (request []byte, version string) {
+	body := WithSecrets(service.Source, values)
 	markSecrets(components(body), service.Normal)
 	version = Version(body)
 	body["version"], body["lifetime"] = version, definition.Int(Lifetime(body))

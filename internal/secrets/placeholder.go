@@ -1,8 +1,10 @@
-package definition
+package secrets
 
 import (
 	"regexp"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/definition"
 )
 
 const placeholderStart = "((secret."
@@ -31,11 +33,11 @@ func PlaceholderNames(text string) []string {
 	return names
 }
 
-// Secrets holds the values of placeholders, by name.
-type Secrets map[string]string
+// Values holds the values of placeholders, by name.
+type Values map[string]string
 
 // FillText puts the values into text. A value is never searched for placeholders itself.
-func (s Secrets) FillText(text string) string {
+func (s Values) FillText(text string) string {
 	if !strings.Contains(text, placeholderStart) {
 		return text
 	}
@@ -48,13 +50,13 @@ func (s Secrets) FillText(text string) string {
 }
 
 // Fill returns a copy of object with the values put into its strings.
-func (s Secrets) Fill(object Object) Object {
-	filled, _ := MapStrings(object, s.FillText).(Object)
+func (s Values) Fill(object definition.Object) definition.Object {
+	filled, _ := definition.MapStrings(object, s.FillText).(definition.Object)
 	return filled
 }
 
 // String keeps the values out of anything that prints them by accident.
-func (s Secrets) String() string {
+func (s Values) String() string {
 	return "(secrets)"
 }
 

@@ -1,4 +1,4 @@
-package definition_test
+package secrets_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 func TestAMarkHidesEverySecretAndNothingElse(t *testing.T) {
@@ -19,11 +20,11 @@ func TestAMarkHidesEverySecretAndNothingElse(t *testing.T) {
 			}
 		}
 		declared := definition.Object{"env": env, "args": definition.List{"run", "((secret.key))"}}
-		paths := definition.SecretPathsOf(declared)
-		hidden := definition.ReadSecretMark(paths.Mark()).Hide(definition.Secrets{"key": "hunter2"}.Fill(declared), "/shop/web")
+		paths := secrets.PathsOf(declared)
+		hidden := secrets.ReadMark(paths.Mark()).Hide(secrets.Values{"key": "hunter2"}.Fill(declared), "/shop/web")
 
 		text := string(definition.Marshal(hidden))
-		if strings.Contains(text, "hunter2") || strings.Count(text, "plain") != plain || definition.SecretPathsOf(hidden).Mark() != paths.Mark() {
+		if strings.Contains(text, "hunter2") || strings.Count(text, "plain") != plain || secrets.PathsOf(hidden).Mark() != paths.Mark() {
 			t.Fatalf("with the mark %s: %s", paths.Mark(), text)
 		}
 	})
@@ -36,7 +37,7 @@ func TestAnEditedMarkHidesWhatItStillNames(t *testing.T) {
 		`true`: live,
 		`["`:   live,
 	} {
-		if got := string(definition.Marshal(definition.ReadSecretMark(mark).Hide(object(t, live), "/shop/web"))); got != want {
+		if got := string(definition.Marshal(secrets.ReadMark(mark).Hide(definition.Object{"env": definition.Object{"A": "a", "B": "b"}, "mem": definition.Int(1)}, "/shop/web"))); got != want {
 			t.Errorf("%s: got %s, want %s", mark, got, want)
 		}
 	}
