@@ -1,0 +1,4 @@
+resource "appdeploy_kubernetes_app" "kept" {
+  definition = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: api, namespace: kept-namespace, annotations: {appdeploy/wave: \"0\"}}\nspec:\n  selector: {matchLabels: {app: api}}\n  template:\n    metadata: {labels: {app: api}}\n    spec:\n      terminationGracePeriodSeconds: 0\n      containers: [{name: app, image: \"localhost/busybox:1\", command: [sh, -c, \"exit 3\"], readinessProbe: {exec: {command: [\"false\"]}}}]\n---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, namespace: kept-namespace, annotations: {appdeploy/wave: \"1\"}}\nspec:\n  selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n    spec:\n      terminationGracePeriodSeconds: 0\n      containers: [{name: app, image: \"localhost/busybox:1\", command: [sh, -c, \"sleep 2222\"]}]\n"
+  wait = { stable_for = "0s", max_failures = 1 }
+}

@@ -1,0 +1,4 @@
+resource "appdeploy_yarn_job" "kept" {
+  definition = "{\n  \"application-name\": \"kept-name sleep 1111\",\n  \"application-type\": \"YARN\",\n  \"max-app-attempts\": 1,\n  \"resource\": {\"memory\": 512, \"vCores\": 1},\n  \"am-container-spec\": {\n    \"commands\": {\"command\": \"$JAVA_HOME/bin/java -Dkept.options -Xmx128m org.apache.hadoop.yarn.applications.distributedshell.ApplicationMaster --container_memory 64 --num_containers 1 1><LOG_DIR>/AppMaster.stdout 2><LOG_DIR>/AppMaster.stderr\"},\n    \"environment\": {\"entry\": [{\"key\": \"CLASSPATH\", \"value\": \"/kept/classpath\"}]},\n    \"local-resources\": {\"entry\": [{\"key\": \"shellCommands\", \"value\":\n      {\"resource\": \"file:///kept/script\", \"type\": \"FILE\", \"visibility\": \"APPLICATION\", \"size\": 12, \"timestamp\": 1000000000002}}]}\n  }\n}"
+  wait = { stable_for = "0s", max_failures = 1 }
+}
