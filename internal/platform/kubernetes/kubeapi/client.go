@@ -1,6 +1,10 @@
-// Package kubeapi talks to a Kubernetes API server: sign-in, single requests, and reads that a
-// fleet of apps shares. It uses client-go for credentials and TLS only, and keeps objects as the
-// JSON that the server sent, so it needs no scheme, no full discovery and no OpenAPI document.
+// Package kubeapi talks to a Kubernetes API server: sign-in, single requests, and lists that many
+// apps share. It uses client-go's rest and pager packages, and needs no scheme, no full discovery
+// and no OpenAPI document.
+//
+// Objects stay the JSON that the server sent. client-go's dynamic client would decode every item
+// of a shared list into maps, although most callers want a typed object or only the metadata.
+// In BenchmarkList that takes about three times the time and the memory.
 package kubeapi
 
 import (
@@ -14,8 +18,10 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 )
 
@@ -29,71 +35,77 @@ const (
 // silenceKlog stops client-go's own logging, which goes to standard error and can quote credentials.
 var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
-// Client is one cluster, as one user. It is safe for concurrent use. It remembers what it has
+// Client is one cluster, as one user. It is safe for concurrent use. It caches what it has
 // read, so it must not outlive one Terraform plan or apply.
 type Client struct {
 	settings  Settings
 	userAgent string
 	base      *url.URL
-	transport atomic.Pointer[http.RoundTripper]
-	limiter   *rate.Limiter
+	rest      *rest.RESTClient
+	// signedIn is client-go's transport, which adds TLS and the credentials.
+	signedIn atomic.Pointer[http.RoundTripper]
 
 	firstBackoff   time.Duration
 	attemptTimeout time.Duration
 
-	kinds kindCache
-	reads readCache
+	kinds *kindCache
+	lists *listCache
 }
 
 // New checks the settings and prepares a client. It sends no request.
 func New(settings Settings, userAgent string) (*Client, error) {
 	silenceKlog()
 	c := &Client{
-		settings:     settings,
-		userAgent:    userAgent,
-		limiter:      rate.NewLimiter(requestsPerSecond, requestBurst),
-		firstBackoff: 200 * time.Millisecond,
-		// Admission webhooks may hold a write for 34 seconds.
-		attemptTimeout: 35 * time.Second,
+		settings:       settings,
+		userAgent:      userAgent,
+		firstBackoff:   200 * time.Millisecond, // Three doubling pauses outlast an etcd leader election (1 second).
+		attemptTimeout: 35 * time.Second,       // Admission webhooks may hold a write for 34 seconds.
+		kinds:          newKindCache(),
+		lists:          newListCache(),
 	}
-	base, transport, err := c.signIn()
-	if err != nil {
+	if err := c.signIn(); err != nil {
 		return nil, err
 	}
-	c.base = base
-	c.transport.Store(&transport)
-	return c, nil
+	content := rest.ClientContentConfig{
+		ContentType:        runtime.ContentTypeJSON,
+		AcceptContentTypes: runtime.ContentTypeJSON,
+		// rest needs a negotiator, even where it only passes bytes through.
+		Negotiator: runtime.NewClientNegotiator(runtime.NewSimpleNegotiatedSerializer(runtime.SerializerInfo{}), schema.GroupVersion{}),
+	}
+	limiter := flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestBurst)
+	var err error
+	c.rest, err = rest.NewRESTClient(c.base, "", content, limiter, &http.Client{Transport: transport{c}})
+	return c, err
 }
 
 // Host is the API server's URL, without credentials.
 func (c *Client) Host() string { return c.base.String() }
 
-func (c *Client) signIn() (*url.URL, http.RoundTripper, error) {
+// signIn loads the credentials. It runs again after a 401, since whoever issued an expired token
+// may have written a new one. client-go itself runs an exec plugin again.
+func (c *Client) signIn() error {
 	config, err := c.settings.restConfig()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	config.UserAgent = c.userAgent
 	config.BearerToken = strings.TrimSpace(config.BearerToken)
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil || (base.Scheme != "https" && base.Scheme != "http") {
 		// The cause would quote the address, which may hold a password.
-		return nil, nil, errors.New("the Kubernetes host is not a URL such as https://cluster.example.com:6443")
+		return errors.New("the Kubernetes host is not a URL such as https://cluster.example.com:6443")
 	}
 	base.User, base.RawQuery, base.Fragment = nil, "", ""
 	base.Path, base.RawPath = strings.TrimRight(base.Path, "/"), ""
-	transport, err := rest.TransportFor(config)
+	if c.base == nil {
+		c.base = base
+	} else if *base != *c.base {
+		return errors.New("the kubeconfig now names another cluster")
+	}
+	signedIn, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the credentials or certificates for %s cannot be used: %w", base, err)
+		return fmt.Errorf("the credentials or certificates for %s cannot be used: %w", base, err)
 	}
-	return base, transport, nil
-}
-
-// renewCredentials reads the kubeconfig and token file again, since whoever issued an expired
-// token may have written a new one. Exec plugins are run again by client-go itself.
-func (c *Client) renewCredentials() {
-	base, transport, err := c.signIn()
-	if err == nil && *base == *c.base {
-		c.transport.Store(&transport)
-	}
+	c.signedIn.Store(&signedIn)
+	return nil
 }

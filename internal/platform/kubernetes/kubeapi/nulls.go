@@ -11,7 +11,7 @@ var listIndex = regexp.MustCompile(`\[\d+\]`)
 
 // withoutRefusedNulls removes from a body the null fields that the server objected to, and reports
 // whether there were any. In a custom object a create or update drops each null that the schema
-// does not allow, while server-side apply refuses it. The others stay, since they can mean something.
+// does not allow, while server-side apply refuses it. Other nulls stay, since a nullable field stores them.
 func withoutRefusedNulls(body []byte, refusal error) ([]byte, bool) {
 	status := StatusOf(refusal)
 	if status == nil || status.Details == nil {
@@ -20,7 +20,7 @@ func withoutRefusedNulls(body []byte, refusal error) ([]byte, bool) {
 	refused := map[string]bool{}
 	for _, cause := range status.Details.Causes {
 		if strings.HasPrefix(cause.Message, `Invalid value: "null"`) {
-			// The server counts the items of the merged list, which may not be ours.
+			// The server's indexes are those of the merged list, which can differ from the body's.
 			refused["."+listIndex.ReplaceAllString(cause.Field, "[]")] = true
 		}
 	}

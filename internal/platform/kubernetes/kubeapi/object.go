@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,22 +25,13 @@ func (r Ref) String() string {
 	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}.String()
 }
 
-func (r Ref) path() (string, error) {
-	collection, err := r.collectionPath(r.Namespace)
-	if err != nil {
-		return "", err
+// check refuses a Ref that would address a whole collection.
+func (r Ref) check() error {
+	if r.Name == "" {
+		return fmt.Errorf("%s needs a name", r)
 	}
 	if r.Namespaced && r.Namespace == "" {
-		return "", fmt.Errorf("%s needs a namespace", r)
-	}
-	return collection + "/" + r.Name, checkSegment("name", r.Name)
-}
-
-// checkSegment refuses what no object can be called. Escaping would not do: the server decodes a
-// path before it splits it.
-func checkSegment(what, text string) error {
-	if text == "" || text == "." || text == ".." || strings.ContainsAny(text, "/%") {
-		return fmt.Errorf(`%q is not a valid Kubernetes %s: it may not be empty, "." or "..", or contain "/" or "%%"`, text, what)
+		return fmt.Errorf("%s needs a namespace", r)
 	}
 	return nil
 }
@@ -92,7 +82,7 @@ func NewObject(resource Resource, data []byte) (*Object, error) {
 		return nil, err
 	}
 	if head.Metadata.Name == "" {
-		return nil, errGarbled
+		return nil, errNotJSON
 	}
 	if head.Kind == "" { // The items of a built-in kind's list leave these out.
 		prefix := fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,`, resource.APIVersion(), resource.Kind)

@@ -1,21 +1,17 @@
 package kubeapi
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
-	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"terraform-provider-appdeploy/internal/app"
 )
@@ -23,55 +19,89 @@ import (
 const (
 	maxAnswerBytes = 64 << 20
 	maxAttempts    = 4
-	// A server that sheds load is working as designed, so it gets more patience.
+	// A server that sheds load with 429 answers is working as designed, so it gets more attempts.
 	maxThrottledAttempts = 10
-	maxRetryAfter        = 30 * time.Second
 )
 
-type request struct {
-	method      string
-	path        string
-	query       url.Values
-	contentType string
-	accept      string
-	body        []byte
-	// once marks a request that must not be repeated if the server may have acted on it.
-	once bool
-	// decode reads a successful answer. Its failure is retried like a cut connection.
-	decode func(body []byte) error
+// transport wraps client-go's transport with what rest lacks: it bounds the size of an answer,
+// stops waiting for an exec plugin, and returns every status from 300 up as an *Error. So no
+// redirect is followed, to which client-go would add the credentials whatever its host.
+type transport struct{ client *Client }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	var response *http.Response
+	// An exec plugin runs inside the round trip and ignores the context.
+	done := make(chan error, 1)
+	go func(request *http.Request) {
+		var err error
+		response, err = (*t.client.signedIn.Load()).RoundTrip(request) //nolint:bodyclose // rest closes it, or else the end of the context does
+		done <- err
+	}(request.Clone(ctx))
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	return nil, t.client.newError(response, body)
 }
 
-type answer struct {
-	code   int
-	header http.Header
-	body   []byte
+// request starts a request for an object, or for its collection if the name is empty. rest
+// refuses a name or a namespace that would change the path.
+func (c *Client) request(verb string, ref Ref) *rest.Request {
+	request := c.rest.Verb(verb).AbsPath(ref.versionPath()).NamespaceIfScoped(ref.Namespace, ref.Namespaced && ref.Namespace != "").Resource(ref.Plural)
+	if ref.Name != "" {
+		request.Name(ref.Name)
+	}
+	return request
 }
 
-// do sends a request until it succeeds or fails for good, and returns the server's warnings.
-func (c *Client) do(ctx context.Context, req request) ([]string, error) {
-	renewed, timedOut := false, false
+// withOptions adds options, such as metav1.ListOptions, to a request's query.
+func withOptions(request *rest.Request, options runtime.Object) *rest.Request {
+	return request.SpecificallyVersionedParams(options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// do sends a request until it succeeds or fails for good, and returns the server's warnings. A
+// request that is not idempotent is repeated only if the server cannot have acted on it. An
+// answer that decode refuses counts as a cut connection.
+func (c *Client) do(ctx context.Context, request *rest.Request, idempotent bool, decode func(body []byte) error) ([]string, error) {
+	signedInAgain, timedOut := false, false
 	for attempt := 1; ; attempt++ {
-		got, err := c.attempt(ctx, req)
+		body, warnings, err := c.attempt(ctx, request)
 		if err == nil {
-			return warningsOf(got.header), nil
+			if decode(body) == nil {
+				return warnings, nil
+			}
+			err = &connectionError{c.Host(), errNotJSON}
 		}
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("asking the Kubernetes API at %s: %w", c.Host(), ctx.Err())
 		}
-		delay := max(c.firstBackoff<<min(attempt-1, 4), retryAfter(got.header))
+		delay := max(c.firstBackoff<<min(attempt-1, 4), asError(err).retryAfter)
 		var again bool
 		switch {
-		case got.code == http.StatusUnauthorized:
-			again, renewed, delay = !renewed, true, 0
-			if again {
-				c.renewCredentials()
+		case hasCode(err, http.StatusUnauthorized):
+			if again, signedInAgain, delay = !signedInAgain, true, 0; again {
+				_ = c.signIn() // On failure the old credentials stay, and the second 401 is reported.
 			}
-		case got.code == http.StatusTooManyRequests:
+		case hasCode(err, http.StatusTooManyRequests):
 			again = attempt < maxThrottledAttempts
 		case errors.Is(err, errNoAnswer):
-			again, timedOut = !timedOut && !req.once, true
+			again, timedOut = !timedOut && idempotent, true
 		default:
-			again = attempt < maxAttempts && IsTransient(err) && (!req.once || neverSent(err))
+			again = attempt < maxAttempts && IsTransient(err) && (idempotent || neverSent(err))
 		}
 		if !again {
 			return nil, err
@@ -82,100 +112,32 @@ func (c *Client) do(ctx context.Context, req request) ([]string, error) {
 	}
 }
 
-var errNoAnswer = errors.New("no answer in time")
-
-// linkError is a request that got no usable answer.
-type linkError struct {
-	host string
-	err  error
-}
-
-func (e *linkError) Error() string {
-	return fmt.Sprintf("asking the Kubernetes API at %s: %v", e.host, e.err)
-}
-func (e *linkError) Unwrap() error { return e.err }
-
-func (c *Client) attempt(ctx context.Context, req request) (answer, error) {
-	if err := c.limiter.Wait(ctx); err != nil {
-		return answer{}, &linkError{c.Host(), err}
+// attempt sends a request once. rest's own retries are off, since they would repeat a write after
+// a 5xx answer with Retry-After.
+func (c *Client) attempt(ctx context.Context, request *rest.Request) (body []byte, warnings []string, err error) {
+	if err := request.Error(); err != nil {
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.attemptTimeout)
 	defer cancel()
-
-	type outcome struct {
-		answer
-		err error
+	result := request.MaxRetries(0).Do(ctx)
+	if body, err = result.Raw(); err == nil {
+		for _, warning := range result.Warnings() {
+			warnings = append(warnings, warning.Text)
+		}
+		return body, warnings, nil
 	}
-	// An exec plugin runs inside the round trip and heeds no context, so wait for it from outside.
-	done := make(chan outcome, 1)
-	go func() {
-		got, err := c.roundTrip(ctx, req)
-		done <- outcome{got, err}
-	}()
-	var got outcome
-	select {
-	case got = <-done:
-	case <-ctx.Done():
-		got.err = ctx.Err()
+	if answered, ok := errors.AsType[*Error](err); ok {
+		return nil, nil, answered
 	}
-
-	switch {
-	case got.err != nil && ctx.Err() != nil:
-		return answer{}, &linkError{c.Host(), fmt.Errorf("%w (%s)", errNoAnswer, c.attemptTimeout)}
-	case got.err != nil:
-		return answer{}, &linkError{c.Host(), got.err}
-	case got.code >= http.StatusMultipleChoices:
-		return got.answer, c.newError(got.code, got.body)
-	case req.decode(got.body) != nil:
-		return answer{}, &linkError{c.Host(), errGarbled}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = fmt.Errorf("%w (over %d MiB)", errTooLarge, maxAnswerBytes>>20)
+	} else if ctx.Err() != nil {
+		err = fmt.Errorf("%w (%s)", errNoAnswer, c.attemptTimeout)
+	} else if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
 	}
-	return got.answer, nil
-}
-
-// roundTrip uses the transport without an http.Client, so no redirect is ever followed: client-go
-// would add the credentials to it, whatever its host.
-func (c *Client) roundTrip(ctx context.Context, req request) (answer, error) {
-	target := *c.base
-	target.Path += req.path
-	target.RawQuery = req.query.Encode()
-	out, err := http.NewRequestWithContext(ctx, req.method, target.String(), bytes.NewReader(req.body))
-	if err != nil {
-		return answer{}, err
-	}
-	out.Header.Set("Accept", cmp.Or(req.accept, "application/json"))
-	if req.contentType != "" {
-		out.Header.Set("Content-Type", req.contentType)
-	}
-	resp, err := (*c.transport.Load()).RoundTrip(out)
-	if err != nil {
-		return answer{}, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes+1))
-	if err != nil {
-		return answer{}, err
-	}
-	if len(body) > maxAnswerBytes {
-		return answer{}, fmt.Errorf("%w (over %d MiB)", errTooLarge, maxAnswerBytes>>20)
-	}
-	return answer{resp.StatusCode, resp.Header, body}, nil
-}
-
-// IsTransient reports whether the same request may well succeed later.
-func IsTransient(err error) bool {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Code == http.StatusTooManyRequests || e.Code == http.StatusRequestTimeout ||
-			(e.Code >= http.StatusInternalServerError && e.Code != http.StatusNotImplemented && !e.BadInput())
-	}
-	link, ok := errors.AsType[*linkError](err)
-	if !ok || errors.Is(err, errTooLarge) {
-		return false
-	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return false
-	}
-	// client-go flattens the failure of an exec plugin to text.
-	return !strings.HasPrefix(link.err.Error(), "getting credentials:")
+	return nil, nil, &connectionError{c.Host(), err}
 }
 
 func neverSent(err error) bool {
@@ -183,19 +145,14 @@ func neverSent(err error) bool {
 	return ok && op.Op == "dial"
 }
 
-func retryAfter(header http.Header) time.Duration {
-	seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
+func (c *Client) doObject(ctx context.Context, resource Resource, request *rest.Request, idempotent bool) (object *Object, err error) {
+	warnings, err := c.do(ctx, request, idempotent, func(body []byte) (err error) {
+		object, err = NewObject(resource, body)
+		return err
+	})
 	if err != nil {
-		return 0
+		return nil, err
 	}
-	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-}
-
-func warningsOf(header http.Header) []string {
-	parsed, _ := utilnet.ParseWarningHeaders(header.Values("Warning")) // A malformed warning is not worth an error.
-	var warnings []string
-	for _, warning := range parsed {
-		warnings = append(warnings, warning.Text)
-	}
-	return warnings
+	object.Warnings = warnings
+	return object, nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -27,6 +29,10 @@ func TestRetries(t *testing.T) {
 		{"throttled", answerWith(429, ""), true, true},
 		{"expired token", answerWith(401, ""), true, true},
 		{"unavailable", answerWith(503, "<html>"), true, false},
+		{"unavailable, with Retry-After", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "0")
+			reply(w, 503, "")
+		}, true, false},
 		{"storage fault", answerWith(500, failure(500, "", "", "etcdserver: leader changed")), true, false},
 		{"cut connection", cut, true, false},
 		{"truncated body", answerWith(200, webJSON[:30]), true, false},
@@ -142,5 +148,35 @@ func TestListStartsOverWhenItsTokenExpires(t *testing.T) {
 	}))
 	if objects, err := client.List(t.Context(), Deployments, "ns0", Filter{}); err != nil || len(objects) != 1200 {
 		t.Errorf("got %d objects, %v", len(objects), err)
+	}
+}
+
+func TestListFallsBackToSmallPages(t *testing.T) {
+	server := newStore(1, 60)
+	client := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("limit") != strconv.Itoa(smallPageSize) {
+			_, _ = w.Write(make([]byte, maxAnswerBytes+1))
+			return
+		}
+		server.ServeHTTP(w, r)
+	}))
+	if objects, err := client.List(t.Context(), Deployments, "ns0", Filter{}); err != nil || len(objects) != 60 {
+		t.Errorf("got %d objects, %v", len(objects), err)
+	}
+}
+
+func TestWriteSendsItsOptionsAndReturnsWarnings(t *testing.T) {
+	client := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Warning", `299 - "`+r.Header.Get("Content-Type")+" "+r.URL.RawQuery+`"`)
+		reply(w, http.StatusOK, webJSON)
+	}))
+	object, err := client.Apply(t.Context(), web, []byte(webJSON), WriteOptions{Manager: "m", Force: true, DryRun: true})
+	want := "application/apply-patch+yaml dryRun=All&fieldManager=m&fieldValidation=Strict&force=true"
+	if err != nil || !slices.Equal(object.Warnings, []string{want}) {
+		t.Errorf("got %+v, %v", object, err)
+	}
+	object, err = client.Create(t.Context(), web, []byte(webJSON), WriteOptions{Manager: "m", DryRun: true})
+	if err != nil || !slices.Equal(object.Warnings, []string{"application/json dryRun=All&fieldManager=m"}) {
+		t.Errorf("got %+v, %v", object, err)
 	}
 }

@@ -13,18 +13,20 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 
 	"terraform-provider-appdeploy/internal/app"
 )
 
-// A new CRD is served a moment after it is stored, and five seconds later on a cluster with
-// several API servers.
 const (
-	newKindPatience = 20 * time.Second
-	newKindPoll     = 200 * time.Millisecond
+	// A new CRD is served a moment after it is stored, and five seconds later on a cluster with
+	// several API servers. newKindTimeout leaves room for a busy one.
+	newKindTimeout = 20 * time.Second
+	// newKindPoll is short because a single API server takes less than a second.
+	newKindPoll = 200 * time.Millisecond
 )
 
-// UnknownKindError is the API server's own word that it does not serve a kind at a version.
+// UnknownKindError means that the API server itself said that it does not serve a kind at a version.
 type UnknownKindError struct {
 	APIVersion string
 	Kind       string
@@ -43,14 +45,18 @@ func (e *UnknownKindError) Error() string {
 	return fmt.Sprintf("the cluster has no kind %s in %s; check the spelling, or install its CustomResourceDefinition", e.Kind, e.APIVersion)
 }
 
-// kindCache remembers only what was found, so a kind that appears later is found too.
+// kindCache holds discovery answers. A kind that it lacks is asked for again, so a new one is found.
 type kindCache struct {
-	mu       sync.Mutex
-	versions map[string][]Resource
-	// defined holds, by group, when this client last wrote a CRD.
-	defined map[string]time.Time
-	// reported holds the discovered resources that have a status subresource.
-	reported map[Resource]bool
+	mu sync.Mutex
+	// served holds the resources and subresources of each apiVersion.
+	served map[string][]metav1.APIResource
+	// crdWritten holds, by group, when this client last wrote a CRD.
+	crdWritten map[string]time.Time
+	hasStatus  map[Resource]bool
+}
+
+func newKindCache() *kindCache {
+	return &kindCache{served: map[string][]metav1.APIResource{}, crdWritten: map[string]time.Time{}, hasStatus: map[Resource]bool{}}
 }
 
 func (k *kindCache) noteWrite(ref Ref) {
@@ -60,59 +66,48 @@ func (k *kindCache) noteWrite(ref Ref) {
 	_, group, _ := strings.Cut(ref.Name, ".")
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.defined == nil {
-		k.defined = map[string]time.Time{}
-	}
-	k.defined[group] = time.Now()
-	k.versions = nil
+	k.crdWritten[group] = time.Now()
+	clear(k.served)
 }
 
-func (k *kindCache) justDefined(group string) bool {
+func (k *kindCache) hasNewCRD(group string) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return time.Since(k.defined[group]) < newKindPatience
+	return time.Since(k.crdWritten[group]) < newKindTimeout
 }
 
-func (k *kindCache) lookUp(apiVersion string) []Resource {
+// find searches one group and version, after storing its discovery answer if there is a new one.
+func (k *kindCache) find(at Resource, discovered []metav1.APIResource, matches func(Resource) bool) (Resource, bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.versions[apiVersion]
-}
-
-// store keeps and returns the resources of one group and version.
-func (k *kindCache) store(at Resource, served []metav1.APIResource) []Resource {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.versions == nil {
-		k.versions = map[string][]Resource{}
+	if discovered != nil {
+		k.served[at.APIVersion()] = discovered
 	}
-	if k.reported == nil {
-		k.reported = map[Resource]bool{}
-	}
-	var resources []Resource
+	served := k.served[at.APIVersion()]
 	for _, r := range served {
-		if plural, isStatus := strings.CutSuffix(r.Name, "/status"); isStatus {
-			k.reported[Resource{at.Group, at.Version, r.Kind, plural, r.Namespaced}] = true
-		} else if checkSegment("resource", r.Name) == nil { // Not another subresource, such as pods/log.
-			resources = append(resources, Resource{at.Group, at.Version, r.Kind, r.Name, r.Namespaced})
+		// The name of a subresource, such as pods/log, is no path segment.
+		if found := (Resource{at.Group, at.Version, r.Kind, r.Name, r.Namespaced}); isSegment(r.Name) && matches(found) {
+			k.hasStatus[found] = slices.ContainsFunc(served, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" })
+			return found, true
 		}
 	}
-	k.versions[at.APIVersion()] = resources
-	return resources
+	return Resource{}, false
 }
 
-// HasStatus reports whether a custom kind that this client has resolved keeps a status for a controller to write.
+func isSegment(text string) bool { return text != "" && len(rest.IsValidPathSegmentName(text)) == 0 }
+
+// HasStatus reports whether a custom kind that this client has resolved has a status subresource.
 func (c *Client) HasStatus(resource Resource) bool {
 	c.kinds.mu.Lock()
 	defer c.kinds.mu.Unlock()
-	return c.kinds.reported[resource]
+	return c.kinds.hasStatus[resource]
 }
 
 // Resolve finds the resource for a manifest's apiVersion and kind, or fails with an
 // UnknownKindError. After this client has applied a CRD, it waits for that group's kinds.
 func (c *Client) Resolve(ctx context.Context, apiVersion, kind string) (Resource, error) {
 	gv, err := schema.ParseGroupVersion(apiVersion)
-	if err != nil || checkSegment("version", gv.Version) != nil || (gv.Group != "" && checkSegment("group", gv.Group) != nil) {
+	if err != nil || !isSegment(gv.Version) || (gv.Group != "" && !isSegment(gv.Group)) {
 		return Resource{}, fmt.Errorf("%q is not an apiVersion such as v1 or apps/v1", apiVersion)
 	}
 	wanted := Resource{Group: gv.Group, Version: gv.Version, Kind: kind}
@@ -124,7 +119,7 @@ func (c *Client) Resolve(ctx context.Context, apiVersion, kind string) (Resource
 	for {
 		found, err := c.resolveServed(ctx, wanted)
 		_, unknown := errors.AsType[*UnknownKindError](err)
-		if missing := unknown || hasCode(err, http.StatusNotFound); !missing || !c.kinds.justDefined(gv.Group) {
+		if missing := unknown || hasCode(err, http.StatusNotFound); !missing || !c.kinds.hasNewCRD(gv.Group) {
 			return found, err
 		}
 		if err := app.Pause(ctx, newKindPoll); err != nil {
@@ -156,7 +151,7 @@ func (c *Client) resolveServed(ctx context.Context, wanted Resource) (Resource, 
 // Certificate.cert-manager.io. Lower case and plurals are accepted.
 func (c *Client) ResolveKind(ctx context.Context, qualified string) (Resource, error) {
 	kind, group, _ := strings.Cut(qualified, ".")
-	matches := func(r Resource) bool { return r.answersTo(kind) }
+	matches := func(r Resource) bool { return r.hasName(kind) }
 	for _, known := range wellKnown {
 		if matches(known) && (group == "" || group == known.Group) {
 			return known, nil
@@ -199,29 +194,26 @@ func (c *Client) findInGroups(ctx context.Context, chosen func(group string) boo
 }
 
 func (c *Client) findAt(ctx context.Context, at Resource, matches func(Resource) bool) (Resource, bool, error) {
-	resources := c.kinds.lookUp(at.APIVersion())
-	if !slices.ContainsFunc(resources, matches) {
-		list, err := getDiscovery[metav1.APIResourceList](ctx, c, at.versionPath(), "APIResourceList")
-		if err != nil {
-			return Resource{}, false, err
-		}
-		resources = c.kinds.store(at, list.APIResources)
+	if found, ok := c.kinds.find(at, nil, matches); ok {
+		return found, true, nil
 	}
-	if i := slices.IndexFunc(resources, matches); i >= 0 {
-		return resources[i], true, nil
+	list, err := getDiscovery[metav1.APIResourceList](ctx, c, at.versionPath(), "APIResourceList")
+	if err != nil {
+		return Resource{}, false, err
 	}
-	return Resource{}, false, nil
+	found, ok := c.kinds.find(at, list.APIResources, matches)
+	return found, ok, nil
 }
 
 // getDiscovery checks the answer's kind, since an empty list would read as "no such kind".
 func getDiscovery[T metav1.APIGroupList | metav1.APIResourceList](ctx context.Context, c *Client, path, kind string) (T, error) {
 	var document T
-	_, err := c.do(ctx, request{method: http.MethodGet, path: path, decode: func(body []byte) error {
+	_, err := c.do(ctx, c.rest.Get().AbsPath(path), true, func(body []byte) error {
 		var meta metav1.TypeMeta
 		if json.Unmarshal(body, &meta) != nil || meta.Kind != kind {
-			return errGarbled
+			return errNotJSON
 		}
 		return json.Unmarshal(body, &document)
-	}})
+	})
 	return document, err
 }

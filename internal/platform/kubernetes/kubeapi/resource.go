@@ -92,8 +92,8 @@ func (r Resource) SameKind(other Resource) bool {
 	return r.Group == other.Group && r.Kind == other.Kind
 }
 
-// answersTo accepts the spellings that kubectl does: Deployment, deployment, deployments.
-func (r Resource) answersTo(name string) bool {
+// hasName accepts the spellings that kubectl does: Deployment, deployment, deployments.
+func (r Resource) hasName(name string) bool {
 	return strings.EqualFold(r.Kind, name) || strings.EqualFold(r.Plural, name)
 }
 
@@ -102,12 +102,4 @@ func (r Resource) versionPath() string {
 		return "/api/" + r.Version
 	}
 	return "/apis/" + r.APIVersion()
-}
-
-// collectionPath spans all namespaces when namespace is empty.
-func (r Resource) collectionPath(namespace string) (string, error) {
-	if !r.Namespaced || namespace == "" {
-		return r.versionPath() + "/" + r.Plural, nil
-	}
-	return r.versionPath() + "/namespaces/" + namespace + "/" + r.Plural, checkSegment("namespace", namespace)
 }

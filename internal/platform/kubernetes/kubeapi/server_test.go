@@ -14,7 +14,7 @@ import (
 )
 
 // serve starts a TLS server, and returns a client for it that hardly waits between attempts.
-func serve(t *testing.T, handler http.Handler) *Client {
+func serve(t testing.TB, handler http.Handler) *Client {
 	t.Helper()
 	server := httptest.NewTLSServer(handler)
 	t.Cleanup(server.Close)
@@ -104,6 +104,9 @@ func (s *store) list(w http.ResponseWriter, r *http.Request, namespace string) {
 	}
 	from, _ := strconv.Atoi(r.FormValue("continue"))
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
+	if limit == 0 {
+		limit = len(items)
+	}
 	to, meta := min(from+limit, len(items)), "{}"
 	if to < len(items) {
 		meta = fmt.Sprintf(`{"continue":"%d","remainingItemCount":%d}`, to, len(items)-to)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"terraform-provider-appdeploy/internal/app"
 )
 
@@ -13,12 +15,12 @@ import (
 type Freshness int
 
 const (
-	// Snapshot is for a refresh: one list may serve the whole fleet for some seconds. Once the
-	// client has written or waited, Snapshot means Direct: an apply moves more than it writes.
+	// Snapshot is for a refresh: one list may serve every app for some seconds. Once the client has
+	// written or waited, Snapshot means Direct, since a write also changes objects such as pods.
 	Snapshot Freshness = iota
 	// Poll is for a wait: parallel waits share a list for a fraction of a second.
 	Poll
-	// Direct shares nothing, as the read before a write must not.
+	// Direct always sends its own request, as the read before a write must.
 	Direct
 )
 
@@ -33,122 +35,105 @@ func FreshnessFor(query app.Query) Freshness {
 	return Direct
 }
 
-// sharing is the price at which a list beats single requests.
-type sharing struct {
+// listPolicy says when one list is cheaper than single requests, and how long it is used.
+type listPolicy struct {
 	maxAge time.Duration
-	// window is how long a question counts towards the demand for a list.
+	// window is how long a read counts towards fetching a list.
 	window time.Duration
-	// itemsPerRequest is how many listed objects cost as much as one more request. A snapshot is
-	// bought once and more readers are likely to come; a poll is bought again and again.
+	// itemsPerRequest is how many listed objects cost as much as one more request.
 	itemsPerRequest int
 }
 
-var sharingAt = map[Freshness]sharing{
+var listPolicies = map[Freshness]listPolicy{
+	// One list lasts for the refresh of some hundred apps, and every read of the run counts.
 	Snapshot: {maxAge: 20 * time.Second, window: time.Hour, itemsPerRequest: 100},
-	Poll:     {maxAge: 300 * time.Millisecond, window: 2 * time.Second, itemsPerRequest: 25},
+	// A list is about as old as the pause between two polls, and a wait that has ended soon stops
+	// counting. The list is fetched again and again, so it must be shorter to be worth it.
+	Poll: {maxAge: 300 * time.Millisecond, window: 2 * time.Second, itemsPerRequest: 25},
 }
 
 const (
-	// A list is first considered for the third different question.
-	minDemand = 3
-	// probeSize is the first page of a shared list. It tells how long the rest is.
+	// minReads is how many different reads it takes before a list is considered.
+	minReads = 3
+	// probeSize is the size of a shared list's first page, whose remainingItemCount tells the rest.
 	probeSize = 10
-	// assumedSize stands in when a server does not count what remains.
-	assumedSize   = 1000
-	maxSharedSize = 32 << 20
+	// assumedSize stands in when a server gives no remainingItemCount.
+	assumedSize    = 1000
+	maxSharedBytes = 32 << 20
 )
 
-// Read gets one object, from a list if enough readers want objects of its kind to pay for one.
+// Read gets one object, from a shared list if enough callers read objects of its kind.
 func (c *Client) Read(ctx context.Context, ref Ref, freshness Freshness) (*Object, error) {
-	if _, err := ref.path(); err != nil {
+	if err := ref.check(); err != nil {
 		return nil, err
 	}
-	shared, err := c.sharedList(ctx, question{scope: scope{ref.Resource, ref.Namespace}, name: ref.Name}, freshness)
-	if err != nil {
-		return nil, err
+	if list := c.sharedList(ctx, readKey{Ref: ref}, freshness); list != nil && list.byName[ref] != nil {
+		return list.byName[ref], nil
 	}
-	if shared != nil {
-		if object := shared.byName[[2]string{ref.Namespace, ref.Name}]; object != nil {
-			return object, nil
-		}
-	}
-	// Absence from a list is not enough to call an object gone: it may be newer than the list.
+	// An object that a list lacks is not known to be gone: it may be newer than the list.
 	return c.Get(ctx, ref)
 }
 
 // Select lists the objects of one namespace that pass a filter, sharing lists as Read does.
 func (c *Client) Select(ctx context.Context, resource Resource, namespace string, filter Filter, freshness Freshness) ([]*Object, error) {
-	shared, err := c.sharedList(ctx, question{scope: scope{resource, namespace}, filter: filter.query().Encode()}, freshness)
-	if err != nil {
-		return nil, err
-	}
-	if shared == nil || namespace == "" {
+	options := filter.listOptions()
+	list := c.sharedList(ctx, readKey{resource.Ref(namespace, ""), options.LabelSelector, options.FieldSelector}, freshness)
+	if list == nil || namespace == "" {
 		return c.List(ctx, resource, namespace, filter)
 	}
-	return filter.Keep(shared.byNamespace[namespace]), nil
+	return filter.Keep(list.byNamespace[namespace]), nil
 }
 
-// sharedList returns a list that can answer the question, or nil if it is better asked alone.
-func (c *Client) sharedList(ctx context.Context, q question, freshness Freshness) (*listing, error) {
-	// Listing Secrets would read other people's, and CRDs are too large to fetch in passing.
-	if freshness == Direct || q.resource.SameKind(Secrets) || q.resource.SameKind(CRDs) {
-		return nil, nil
+// sharedList returns a list that can serve a read, or nil if the caller should send its own
+// request. So any error that the caller gets is about its own object.
+func (c *Client) sharedList(ctx context.Context, read readKey, freshness Freshness) *cachedList {
+	// Listing Secrets would read other people's, and a list of CRDs is too large.
+	if freshness == Direct || read.SameKind(Secrets) || read.SameKind(CRDs) || !c.lists.noteRead(read, freshness) {
+		return nil
 	}
-	price, shareable := c.reads.ask(q, freshness)
-	if !shareable {
-		return nil, nil
-	}
-	// A second round lets a reader fall back from all namespaces to its own.
+	policy := listPolicies[freshness]
+	// If the list of all namespaces fails, the second round tries the reader's own.
 	for range 2 {
-		list, mine := c.reads.choose(q, price)
+		list, isNew := c.lists.choose(read, policy)
 		if list == nil {
-			return nil, nil
+			return nil
 		}
-		if mine {
-			// The list outlives its first reader's cancellation, since others wait for it too.
-			go c.fill(context.WithoutCancel(ctx), list, price)
+		if isNew {
+			// The fetch outlives its first reader's cancellation, since others wait for it too.
+			go func() {
+				objects, err := c.fetchShared(context.WithoutCancel(ctx), list, policy)
+				c.lists.finish(list, objects, err)
+			}()
 		}
 		select {
 		case <-list.done:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil
 		}
 		if list.byName != nil {
-			return list, nil
+			return list
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-// fill fetches a listing, unless its first page shows that it is not worth its price. On any
-// failure the readers ask for themselves, and so get an error that is about their own object.
-func (c *Client) fill(ctx context.Context, list *listing, price sharing) {
-	defer close(list.done)
-	var first page
-	var err error
-	if !list.sized {
-		if first, err = c.listPage(ctx, list.scope, Filter{}, probeSize, ""); err != nil {
-			c.reads.fail(list, isLasting(err))
-			return
-		}
-		if first.meta.Continue == "" {
-			c.reads.complete(list, first.objects)
-			return
-		}
-		size := assumedSize
-		if remaining := first.meta.RemainingItemCount; remaining != nil {
-			size = len(first.objects) + int(*remaining)
-		}
-		if !c.reads.measure(list, size, price) {
-			return
-		}
-	}
-	objects, err := c.listFrom(ctx, list.scope, Filter{}, first, maxSharedSize)
-	if err != nil {
-		c.reads.fail(list, isLasting(err))
-		return
-	}
-	c.reads.complete(list, objects)
-}
+var errTooFewReads = errors.New("the list is too long for the number of its readers")
 
-func isLasting(err error) bool { return IsForbidden(err) || errors.Is(err, errTooLarge) }
+// fetchShared reads a list, unless its first page shows that single requests are cheaper.
+func (c *Client) fetchShared(ctx context.Context, list *cachedList, policy listPolicy) ([]*Object, error) {
+	if list.sizeKnown {
+		return c.listAll(ctx, list.of, metav1.ListOptions{}, nil, maxSharedBytes)
+	}
+	objects, meta, err := c.listPage(ctx, list.of, metav1.ListOptions{Limit: probeSize})
+	if err != nil || meta.Continue == "" {
+		return objects, err
+	}
+	size := assumedSize
+	if meta.RemainingItemCount != nil {
+		size = len(objects) + int(*meta.RemainingItemCount)
+	}
+	if !c.lists.noteSize(list.of, size, policy) {
+		return nil, errTooFewReads
+	}
+	return c.listAll(ctx, list.of, metav1.ListOptions{Continue: meta.Continue}, objects, maxSharedBytes)
+}
