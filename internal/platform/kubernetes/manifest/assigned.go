@@ -6,12 +6,11 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-// A value is assigned when an object has it although its definition does not
-// ask for it. A definition that comes to spell it out, as one copied from the
-// cluster does, has not changed.
+// An assigned value is one that the cluster gave an object, such as a cluster IP. A definition that
+// later declares the same value, as one copied from the cluster does, has not changed.
 
 var (
-	restartStamp = mustParsePaths(`spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`)
+	restartedAtPath = mustParsePaths(`spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`)
 
 	assignablePaths = map[string][]definition.Path{
 		kindService: mustParsePaths("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort", "spec.ports[*].nodePort"),
@@ -19,11 +18,11 @@ var (
 		kindPod:     mustParsePaths("spec.nodeName"),
 		"Ingress":   mustParsePaths("spec.ingressClassName"),
 
-		kindDeployment: restartStamp, kindStatefulSet: restartStamp, kindDaemonSet: restartStamp,
+		kindDeployment: restartedAtPath, kindStatefulSet: restartedAtPath, kindDaemonSet: restartedAtPath,
 	}
 )
 
-// hashicorpDefaults is what HashiCorp's provider writes into a pod's spec unasked.
+// hashicorpDefaults lists, by value, the fields that HashiCorp's provider writes into a pod's spec by default.
 var hashicorpDefaults = map[bool][]definition.Path{
 	true: mustParsePaths("automountServiceAccountToken",
 		"containers[*].securityContext.allowPrivilegeEscalation", "initContainers[*].securityContext.allowPrivilegeEscalation"),
@@ -47,8 +46,8 @@ func assignedValues(live, declared definition.Object, earlier record) map[string
 	for _, pattern := range patterns {
 		for _, path := range definition.Expand(normal, pattern) {
 			value, _ := definition.Get(normal, path)
-			// A headless Service is a choice, never an assignment.
-			if _, asked := definition.Get(declared, path); !asked && value != "None" {
+			// The server never assigns "None": a Service is headless only if its author says so.
+			if _, isDeclared := definition.Get(declared, path); !isDeclared && value != "None" {
 				assigned[path.String()] = definition.Canonical(value)
 			}
 		}
@@ -59,10 +58,10 @@ func assignedValues(live, declared definition.Object, earlier record) map[string
 // assignHashicorpDefaults lets a manifest without that provider's defaults adopt an object that it made.
 func (r *record) assignHashicorpDefaults(normal definition.Object) {
 	pod := definition.Fields(PodTemplatePath(KeyOf(normal))...).Field("spec")
-	for unasked, patterns := range hashicorpDefaults {
+	for byDefault, patterns := range hashicorpDefaults {
 		for _, pattern := range patterns {
 			for _, path := range definition.Expand(normal, slices.Concat(pod, pattern)) {
-				if value, _ := definition.Get(normal, path); value == unasked {
+				if value, _ := definition.Get(normal, path); value == byDefault {
 					if r.Assigned == nil {
 						r.Assigned = map[string]string{}
 					}
@@ -73,7 +72,7 @@ func (r *record) assignHashicorpDefaults(normal definition.Object) {
 	}
 }
 
-// assignedIn returns the paths at which a normal form has just what was assigned.
+// assignedIn returns the paths at which a normal form has the assigned value.
 func (r record) assignedIn(normal definition.Object) []definition.Path {
 	var paths []definition.Path
 	for text, assigned := range r.Assigned {

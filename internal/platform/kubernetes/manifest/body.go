@@ -2,20 +2,20 @@ package manifest
 
 import (
 	"encoding/base64"
-	"maps"
 	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// stickyFields names the field of a spec that keeps its value when the definition stops setting it.
-var stickyFields = map[string]string{kindClaim: "volumeName", kindJob: "completions"}
+// keptWhenUnset names, by kind, the field of a spec that keeps its value when the definition stops setting it.
+var keptWhenUnset = map[string]string{kindClaim: "volumeName", kindJob: "completions"}
 
-// Body returns what to apply, with force, to bring an object to its wanted
-// form at no more than the planned cost. live is nil for an object that is made
-// anew, and differences are those of the plan. The caller may change the result.
+// Body returns what to apply, with force, to make the planned change and cause no restart beyond it.
+// live is nil for a new object, and differences are those of the plan. The caller may change the result.
 func Body(object app.Object, values secrets.Values, live definition.Object, differences []definition.Difference) definition.Object {
 	key := KeyOf(object.Source)
 	body := values.Fill(object.Source)
@@ -33,13 +33,13 @@ func Body(object app.Object, values secrets.Values, live definition.Object, diff
 	root, ours := slotOf(body), ourFields(managersOf(live))
 	resetDefaults(body, live, root)
 	clearServiceAccount(body, differences)
-	settleCount(body, object, live, ours, differences)
-	if name, sticks := stickyFields[key.builtin()]; sticks && objectAt(body, "spec")[name] == nil && objectAt(live, "spec")[name] != nil {
+	setReplicas(body, object, live, ours, differences)
+	if name, found := keptWhenUnset[key.builtin()]; found && objectAt(body, "spec")[name] == nil && objectAt(live, "spec")[name] != nil {
 		definition.Set(body, definition.Fields("spec", name), objectAt(live, "spec")[name])
 	}
-	for _, names := range delicateParts(key, live) {
+	for _, names := range exactTextParts(key, live) {
 		if !anyUnder(differences, names...) {
-			leaveAsItIs(body, live, ours, root, names)
+			sendLiveValue(body, live, ours, root, names)
 		}
 	}
 	return body
@@ -49,12 +49,13 @@ func anyUnder(differences []definition.Difference, names ...string) bool {
 	return slices.ContainsFunc(differences, func(difference definition.Difference) bool { return difference.Path.Under(names...) })
 }
 
-// delicateParts lists the parts of an object in which a mere respelling would restart pods, or be refused.
-func delicateParts(key Key, live definition.Object) [][]string {
+// exactTextParts lists the parts of an object where even an equivalent value, such as 1024Mi
+// for 1Gi, would restart pods or be refused.
+func exactTextParts(key Key, live definition.Object) [][]string {
 	parts := slices.Clone(immutableFields[key.builtin()])
 	switch key.builtin() {
 	case kindPod:
-		for name := range maps.Keys(objectAt(live, "spec")) {
+		for name := range objectAt(live, "spec") {
 			parts = append(parts, []string{"spec", name})
 		}
 	case kindDeployment, kindStatefulSet, kindDaemonSet:
@@ -63,36 +64,34 @@ func delicateParts(key Key, live definition.Object) [][]string {
 	return parts
 }
 
-// leaveAsItIs puts in the body what we own of a live part: no less, which
-// would remove something, and no more, which could be another spelling.
-func leaveAsItIs(body, live definition.Object, ours fieldSet, root *slot, names []string) {
-	place := root
+// sendLiveValue puts into the body exactly what we own of a live part. Less would remove a field,
+// and the definition's own text could differ from the live one.
+func sendLiveValue(body, live definition.Object, ours *fieldpath.Set, schema *slot, names []string) {
 	for _, name := range names {
-		place, ours = place.child(name), objectAt(ours, "f:"+name)
+		schema = schema.child(name)
 	}
-	path := definition.Fields(names...)
+	path, ours := definition.Fields(names...), fieldLocation(names...).below(ours)
 	if value, found := definition.Get(live, path); found && ours != nil {
-		definition.Set(body, path, extract(value, ours, place))
+		definition.Set(body, path, extractOwned(value, ours, schema))
 	} else {
 		definition.Delete(body, path)
 	}
 }
 
-// resetDefaults spells out each default that the live object has left. The
-// server fills in only what is missing: an imagePullPolicy, once defaulted,
-// outlives the tag that it came from.
-func resetDefaults(body, live definition.Object, place *slot) {
-	if place.form != formStruct || place.atomic() {
+// resetDefaults writes into the body each default from which the live object differs. The server
+// defaults only absent fields: an imagePullPolicy, once defaulted, stays when the image's tag changes.
+func resetDefaults(body, live definition.Object, schema *slot) {
+	if schema.form != formStruct || schema.atomic() {
 		return
 	}
 	for name, value := range live {
-		child := place.child(name)
+		child := schema.child(name)
 		if child == opaque || child.dropped || child.shared {
 			continue
 		}
-		var fallback definition.Node
+		var byDefault definition.Node
 		if child.stored {
-			fallback = child.fallback(body)
+			byDefault = child.defaultOf(body)
 		}
 		written, declared := body[name]
 		switch {
@@ -103,18 +102,18 @@ func resetDefaults(body, live definition.Object, place *slot) {
 			}
 		case child.form == formStruct && declared:
 			resetDefaults(objectAt(written), objectAt(value), child)
-		case child.form == formStruct && (!child.pointer || fallback != nil):
+		case child.form == formStruct && (!child.pointer || byDefault != nil):
 			part := definition.Object{}
 			if resetDefaults(part, objectAt(value), child); len(part) > 0 {
 				body[name] = part
 			}
-		case fallback != nil && (!declared || !child.pointer && isZero(written, child.form)) && !sameValue(reduce(value, child), fallback):
-			body[name] = definition.Clone(fallback)
+		case byDefault != nil && (!declared || !child.pointer && isZero(written, child.form)) && !sameValue(reduce(value, child), byDefault):
+			body[name] = definition.Clone(byDefault)
 		}
 	}
 }
 
-// clearServiceAccount empties both twins, since either would restore the other.
+// clearServiceAccount empties serviceAccountName and its deprecated alias, since the server fills each from the other.
 func clearServiceAccount(body definition.Object, differences []definition.Difference) {
 	for _, difference := range differences {
 		parent, last := difference.Path[:len(difference.Path)-1], difference.Path[len(difference.Path)-1]
@@ -129,17 +128,17 @@ func clearServiceAccount(body definition.Object, differences []definition.Differ
 	}
 }
 
-// settleCount changes replicas only where the plan said so. Leaving out a count
-// that we own would scale to 1, and sending one that we do not own would fight its owner.
-func settleCount(body definition.Object, object app.Object, live definition.Object, ours fieldSet, differences []definition.Difference) {
+// setReplicas changes replicas only where the plan said so. Leaving out replicas
+// that we own would scale to 1, and sending replicas that we do not own would undo an autoscaler's work.
+func setReplicas(body definition.Object, object app.Object, live definition.Object, ours *fieldpath.Set, differences []definition.Difference) {
 	wanted, current := objectAt(object.Normal, "spec")["replicas"], objectAt(live, "spec")["replicas"]
 	index := slices.IndexFunc(differences, func(difference definition.Difference) bool { return difference.Path.Is("spec", "replicas") })
 	autoscaled := wanted == nil && (objectAt(object.Source, "spec")["replicas"] != nil || KeyOf(body).builtin() != "")
 	switch {
 	case current == nil || wanted == nil && !autoscaled:
-	case index >= 0 && setsCount(object, differences[index], isScaledByOthers(live)):
+	case index >= 0 && changesReplicas(object, differences[index], isScaledByOthers(live)):
 		definition.Set(body, replicasPath, wanted)
-	case objectAt(ours, "f:spec", "f:replicas") != nil || declaresCount(object):
+	case replicasLocation.below(ours) != nil || declaresCount(object):
 		definition.Set(body, replicasPath, current)
 	default:
 		definition.Delete(body, replicasPath)

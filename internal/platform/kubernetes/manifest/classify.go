@@ -25,7 +25,7 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 				action = app.ActionRecreate
 			}
 			change.Warnings = append(change.Warnings, c.warningsFor(running, object, action)...)
-			change.DataLoss = append(change.DataLoss, lossInPlace(running, object, action)...)
+			change.DataLoss = append(change.DataLoss, dataLostByUpdate(running, object, action)...)
 		}
 		if action != app.ActionNone {
 			change.Objects[object.Key] = action
@@ -44,7 +44,7 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 
 // Restarts returns the keys of the workloads that must be made to restart,
 // whether or not their templates change: for a changed ConfigMap or Secret that
-// they read, a trigger, a revival, or a restart that is owed.
+// they read, a restart trigger, redeploy_on_failure, or a restart that an interrupted apply left pending.
 func Restarts(comparison app.Comparison) map[string]bool {
 	return newClassifier(comparison).restarts()
 }
@@ -64,30 +64,30 @@ func (c classifier) actionFor(running, wanted app.Object) app.Action {
 	kind, template := key.builtin(), PodTemplatePath(key)
 	action := app.ActionNone
 	for _, difference := range c.Diffs[wanted.Key] {
-		cost := app.ActionUpdate
+		needed := app.ActionUpdate
 		switch path := difference.Path; {
 		case needsRecreation(kind, running.Normal, wanted.Normal, difference):
 			return app.ActionRecreate
-		case rollsOut(key) && path.Under(template...) && holdsBack(wanted.Normal) == "",
-			c.memo.Records[wanted.Key].Held && releasesPods(wanted.Normal, difference),
+		case rollsOut(key) && path.Under(template...) && rolloutBlocker(wanted.Normal) == "",
+			c.memo.Records[wanted.Key].Held && resumesRollout(wanted.Normal, difference),
 			kind == kindPod && isImage(path):
-			cost = app.ActionRestart
+			needed = app.ActionRestart
 		case scales(kind, wanted, difference, c.memo.Records[wanted.Key].Scaled):
-			cost = app.ActionScale
+			needed = app.ActionScale
 		}
-		action = max(action, cost)
+		action = max(action, needed)
 	}
 	return action
 }
 
-func releasesPods(wanted definition.Object, difference definition.Difference) bool {
-	return holdsBack(wanted) == "" && (difference.Path.Is("spec", "paused") || difference.Path.Under("spec", "updateStrategy"))
+func resumesRollout(wanted definition.Object, difference definition.Difference) bool {
+	return rolloutBlocker(wanted) == "" && (difference.Path.Is("spec", "paused") || difference.Path.Under("spec", "updateStrategy"))
 }
 
 func scales(kind string, wanted app.Object, difference definition.Difference, scaledByOthers bool) bool {
 	switch path := difference.Path; {
 	case path.Is("spec", "replicas"):
-		return setsCount(wanted, difference, scaledByOthers)
+		return changesReplicas(wanted, difference, scaledByOthers)
 	case kind == kindJob:
 		return path.Is("spec", "parallelism") || path.Is("spec", "completions") || path.Is("spec", "suspend")
 	default:
@@ -107,7 +107,7 @@ func (c classifier) restarts() map[string]bool {
 		if _, exists := c.from[object.Key]; !exists || !rollsOut(KeyOf(object.Normal)) {
 			continue
 		}
-		if c.Restart != "" || c.revives(object) || slices.Contains(c.memo.Owed, object.Key) ||
+		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.Owed, object.Key) ||
 			slices.ContainsFunc(ConfigReferences(object.Normal), func(read Key) bool { return changedConfig[read.String()] }) {
 			restarts[object.Key] = true
 		}
@@ -115,17 +115,17 @@ func (c classifier) restarts() map[string]bool {
 	return restarts
 }
 
-func (c classifier) revives(object app.Object) bool {
+func (c classifier) redeploysFailed(object app.Object) bool {
 	return c.Revive != "" && slices.Contains(c.Down, object.Key)
 }
 
-// reruns returns the Jobs and Pods that are to run again. Beside a workload that
-// keeps running, a Job is a migration or a hook, which a trigger leaves alone.
+// reruns returns the Jobs and Pods that are to run again. In an app that also has a
+// long-running workload, a Job is a migration or a hook, and a restart trigger does not rerun it.
 func (c classifier) reruns() map[string]bool {
 	triggered := c.Restart != "" && !slices.ContainsFunc(c.To.Objects, func(object app.Object) bool { return rollsOut(KeyOf(object.Normal)) })
 	reruns := map[string]bool{}
 	for _, object := range c.To.Objects {
-		if kind := KeyOf(object.Normal).builtin(); (kind == kindJob || kind == kindPod) && (triggered || c.revives(object)) {
+		if kind := KeyOf(object.Normal).builtin(); (kind == kindJob || kind == kindPod) && (triggered || c.redeploysFailed(object)) {
 			reruns[object.Key] = true
 		}
 	}
@@ -134,7 +134,7 @@ func (c classifier) reruns() map[string]bool {
 
 func (c classifier) warningsFor(running, wanted app.Object, action app.Action) []app.Warning {
 	key, differences := KeyOf(wanted.Normal), c.Diffs[wanted.Key]
-	reason := holdsBack(wanted.Normal)
+	reason := rolloutBlocker(wanted.Normal)
 	switch {
 	case action == app.ActionRecreate && anyUnder(differences, "spec", "volumeClaimTemplates") && !deletesClaims(running.Normal, "whenDeleted"):
 		return []app.Warning{{
@@ -150,15 +150,15 @@ func (c classifier) warningsFor(running, wanted app.Object, action app.Action) [
 	return nil
 }
 
-func movesEndpoints(object app.Object, comesOrGoes bool, differences []definition.Difference) bool {
+func movesEndpoints(object app.Object, createdOrDeleted bool, differences []definition.Difference) bool {
 	if kind := KeyOf(object.Normal).builtin(); kind != kindService && kind != "Ingress" {
 		return false
 	}
 	// Annotations configure load balancers.
-	balanced := object.Normal["kind"] != kindService || definition.At[string](object.Normal, "spec", "type") == "LoadBalancer"
-	return comesOrGoes || slices.ContainsFunc(differences, func(difference definition.Difference) bool {
+	hasLoadBalancer := object.Normal["kind"] != kindService || definition.At[string](object.Normal, "spec", "type") == "LoadBalancer"
+	return createdOrDeleted || slices.ContainsFunc(differences, func(difference definition.Difference) bool {
 		path := difference.Path
 		return path.Under("spec") && !path.Under("spec", "selector") && !path.Is("spec", "ports", "*", "targetPort") ||
-			balanced && path.Under("metadata", "annotations")
+			hasLoadBalancer && path.Under("metadata", "annotations")
 	})
 }

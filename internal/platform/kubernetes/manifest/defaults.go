@@ -29,13 +29,13 @@ const (
 )
 
 var (
-	rolls       = is("type", "", rollingUpdate)
-	optionalRef = implied(false)
+	isRollingUpdate = is("type", "", rollingUpdate)
+	optionalRef     = implied(false)
 )
 
 // fieldRules is the table of defaults, by Go type and JSON name. The server
 // keeps its own in pkg/apis/*/v1/defaults.go of kubernetes/kubernetes, which is
-// not a library; the acceptance tests hold this table against a real server.
+// not a library; the acceptance tests check this table against a real server.
 var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[metav1.ObjectMeta](): {
 		"uid": serverOwned, "resourceVersion": serverOwned, "generation": serverOwned, "selfLink": serverOwned,
@@ -108,16 +108,16 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[corev1.ReplicationControllerSpec](): {"replicas": replicas, "selector": atomicMap},
 	of[appsv1.ReplicaSetSpec]():            {"replicas": replicas},
 	of[appsv1.DeploymentSpec]():            {"replicas": replicas, "revisionHistoryLimit": stored(10), "progressDeadlineSeconds": stored(600), "paused": shared},
-	of[appsv1.DeploymentStrategy]():        {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(rolls)},
+	of[appsv1.DeploymentStrategy]():        {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(isRollingUpdate)},
 	of[appsv1.RollingUpdateDeployment]():   {"maxSurge": stored("25%"), "maxUnavailable": stored("25%")},
 	of[appsv1.DaemonSetSpec]():             {"revisionHistoryLimit": stored(10)},
-	of[appsv1.DaemonSetUpdateStrategy]():   {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(rolls)},
+	of[appsv1.DaemonSetUpdateStrategy]():   {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(isRollingUpdate)},
 	of[appsv1.RollingUpdateDaemonSet]():    {"maxSurge": stored(0), "maxUnavailable": stored(1)},
 	of[appsv1.StatefulSetSpec](): {
 		"replicas": replicas, "revisionHistoryLimit": stored(10), "podManagementPolicy": stored("OrderedReady"),
 		"persistentVolumeClaimRetentionPolicy": stored(empty), "ordinals": implied(empty),
 	},
-	of[appsv1.StatefulSetUpdateStrategy]():                       {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(rolls)},
+	of[appsv1.StatefulSetUpdateStrategy]():                       {"type": stored(rollingUpdate), "rollingUpdate": stored(empty).when(isRollingUpdate)},
 	of[appsv1.RollingUpdateStatefulSetStrategy]():                {"partition": stored(0), "maxUnavailable": stored(1)},
 	of[appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy](): {"whenDeleted": stored("Retain"), "whenScaled": stored("Retain")},
 	of[batchv1.JobSpec](): {
@@ -142,8 +142,8 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 		"internalTrafficPolicy":         stored("Cluster").when(is("type", "", "ClusterIP", "NodePort", "LoadBalancer")),
 		"externalTrafficPolicy":         stored("Cluster").when(reachableFromOutside),
 		"allocateLoadBalancerNodePorts": stored(true).when(is("type", "LoadBalancer")),
-		"clusterIP":                     shared, "clusterIPs": {fallback: clusterIPsOf, shared: true}, "healthCheckNodePort": shared,
-		"ipFamilyPolicy": {fallback: ipFamilyPolicyOf, shared: true}, "ipFamilies": {fallback: ipFamiliesOf, shared: true},
+		"clusterIP":                     shared, "clusterIPs": {defaultOf: clusterIPsOf, shared: true}, "healthCheckNodePort": shared,
+		"ipFamilyPolicy": {defaultOf: ipFamilyPolicyOf, shared: true}, "ipFamilies": {defaultOf: ipFamiliesOf, shared: true},
 		"ports": keyedBy("port", "protocol"), "selector": atomicMap, "externalIPs": set, "loadBalancerSourceRanges": set,
 	},
 	of[corev1.ServicePort]():                           {"protocol": stored(protocolTCP), "targetPort": sameAs("port"), "nodePort": shared},
@@ -213,20 +213,20 @@ var deviceRequestRules = map[string]fieldRule{
 }
 
 var typeRules = map[reflect.Type]typeRule{
-	of[corev1.PodSpec]():                                {repair: renameServiceAccount, tidy: tidyHostPorts},
-	of[corev1.Pod]():                                    {tidy: tidyPodRequests},
-	of[corev1.Volume]():                                 {tidy: fillEmptyDir, union: true},
-	of[corev1.Secret]():                                 {repair: foldStringData},
+	of[corev1.PodSpec]():                                {repair: renameServiceAccount, normalize: normalizeHostPorts},
+	of[corev1.Pod]():                                    {normalize: normalizePodRequests},
+	of[corev1.Volume]():                                 {normalize: fillEmptyDir, union: true},
+	of[corev1.Secret]():                                 {repair: mergeStringData},
 	of[corev1.Namespace]():                              {repair: dropNameLabel},
-	of[corev1.PersistentVolumeClaim]():                  {repair: dropProtection},
-	of[corev1.PersistentVolume]():                       {repair: dropProtection},
-	of[corev1.ServiceSpec]():                            {tidy: tidySessionAffinity},
-	of[corev1.LimitRangeItem]():                         {tidy: tidyLimitRange},
-	of[corev1.ReplicationController]():                  {tidy: tidyReplicationController},
-	of[appsv1.StatefulSetSpec]():                        {tidy: tidyClaimTemplates},
-	of[batchv1.Job]():                                   {repair: dropGeneratedSelector, tidy: tidyInheritedLabels},
+	of[corev1.PersistentVolumeClaim]():                  {repair: dropProtectionFinalizers},
+	of[corev1.PersistentVolume]():                       {repair: dropProtectionFinalizers},
+	of[corev1.ServiceSpec]():                            {normalize: normalizeSessionAffinity},
+	of[corev1.LimitRangeItem]():                         {normalize: normalizeLimitRange},
+	of[corev1.ReplicationController]():                  {normalize: normalizeReplicationController},
+	of[appsv1.StatefulSetSpec]():                        {normalize: normalizeClaimTemplates},
+	of[batchv1.Job]():                                   {repair: dropGeneratedSelector, normalize: normalizeInheritedLabels},
 	of[rbacv1.ClusterRole]():                            {repair: dropAggregatedRules},
-	of[autoscalingv2.HorizontalPodAutoscalerBehavior](): {tidy: tidyScalingBehavior},
+	of[autoscalingv2.HorizontalPodAutoscalerBehavior](): {normalize: normalizeScalingBehavior},
 	of[metav1.ObjectMeta]():                             {repair: dropBookkeeping},
 
 	of[corev1.Probe]():            {union: true},

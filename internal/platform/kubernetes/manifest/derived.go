@@ -10,8 +10,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// This file holds the defaults that depend on other fields. A fallback sees its
-// siblings as written or normalized; a tidy function sees them normalized.
+// This file holds the defaults that depend on other fields. A default's function gets its
+// siblings as written or normalized; a normalize function gets them normalized.
 
 // imageReference matches the outline of [host/]path[:tag][@digest]. The server
 // reads no tag from a reference that it cannot parse, such as an unfilled template.
@@ -23,7 +23,7 @@ func pullPolicyOf(imageField string) func(definition.Object) definition.Node {
 		if secrets.HasPlaceholder(image) {
 			return nil
 		}
-		// Nearly every image has another tag, and is spared the match.
+		// Nearly every image has a tag other than latest, and skips the slow regular expression.
 		if last := image[strings.LastIndexByte(image, '/')+1:]; !strings.Contains(last, ":") || strings.Contains(last, ":latest") {
 			if parts := imageReference.FindStringSubmatch(image); parts != nil && (parts[1] == "latest" || parts[1]+parts[2] == "") {
 				return "Always"
@@ -63,7 +63,7 @@ func ipFamilyPolicyOf(service definition.Object) definition.Node {
 	return "SingleStack"
 }
 
-// ipFamiliesOf takes IPv4 for the cluster's first family. Elsewhere the memo knows what was assigned.
+// ipFamiliesOf assumes that the cluster's first family is IPv4. On other clusters the memo holds the assigned families.
 func ipFamiliesOf(service definition.Object) definition.Node {
 	policy := service["ipFamilyPolicy"]
 	if policy == nil {
@@ -110,14 +110,14 @@ var defaultScaling = map[string]definition.Object{
 	"scaleDown": {"policies": definition.List{scalingPolicy("Percent", 100)}},
 }
 
-func tidyScalingBehavior(behavior definition.Object) {
+func normalizeScalingBehavior(behavior definition.Object) {
 	for direction, defaults := range defaultScaling {
 		dropEqualEntries(behavior, direction, defaults)
 	}
 }
 
-// tidyHostPorts: on the host's network, a pod's hostPort is its containerPort.
-func tidyHostPorts(pod definition.Object) {
+// normalizeHostPorts: on the host's network, a pod's hostPort is its containerPort.
+func normalizeHostPorts(pod definition.Object) {
 	if !definition.At[bool](pod, "hostNetwork") {
 		return
 	}
@@ -130,8 +130,8 @@ func tidyHostPorts(pod definition.Object) {
 	}
 }
 
-// tidyPodRequests: a bare Pod, unlike a template, gets its limits as requests.
-func tidyPodRequests(pod definition.Object) {
+// normalizePodRequests: a bare Pod, unlike a template, gets its limits as requests.
+func normalizePodRequests(pod definition.Object) {
 	for container := range containersOf(objectAt(pod, "spec")) {
 		resources := objectAt(container, "resources")
 		dropEqualEntries(resources, "requests", objectAt(resources, "limits"))
@@ -144,14 +144,14 @@ func fillEmptyDir(volume definition.Object) {
 	}
 }
 
-func tidySessionAffinity(service definition.Object) {
+func normalizeSessionAffinity(service definition.Object) {
 	if is("sessionAffinity", "", "None")(service) {
 		delete(service, "sessionAffinityConfig")
 	}
 }
 
-// tidyLimitRange: max stands in for default, and default or else min for defaultRequest.
-func tidyLimitRange(limit definition.Object) {
+// normalizeLimitRange: default defaults to max, and defaultRequest to default or else min.
+func normalizeLimitRange(limit definition.Object) {
 	if limit["type"] != "Container" {
 		return
 	}
@@ -163,23 +163,23 @@ func tidyLimitRange(limit definition.Object) {
 	dropEqualEntries(limit, "default", objectAt(limit, "max"))
 }
 
-func tidyClaimTemplates(statefulSet definition.Object) {
+func normalizeClaimTemplates(statefulSet definition.Object) {
 	for claim := range objectsAt(statefulSet, "volumeClaimTemplates") {
 		delete(claim, "apiVersion")
 		delete(claim, "kind")
 	}
 }
 
-// tidyInheritedLabels: a Job or ReplicationController without labels gets its template's.
-func tidyInheritedLabels(workload definition.Object) {
+// normalizeInheritedLabels: a Job or ReplicationController without labels gets its template's.
+func normalizeInheritedLabels(workload definition.Object) {
 	metadata := objectAt(workload, "metadata")
 	if definition.Equal(metadata["labels"], objectAt(workload, "spec", "template", "metadata", "labels")) {
 		delete(metadata, "labels")
 	}
 }
 
-func tidyReplicationController(controller definition.Object) {
-	tidyInheritedLabels(controller)
+func normalizeReplicationController(controller definition.Object) {
+	normalizeInheritedLabels(controller)
 	spec := objectAt(controller, "spec")
 	if definition.Equal(spec["selector"], objectAt(spec, "template", "metadata", "labels")) {
 		delete(spec, "selector")
@@ -189,7 +189,7 @@ func tidyReplicationController(controller definition.Object) {
 // dropEqualEntries removes from a mapping what its defaults say too.
 func dropEqualEntries(parent definition.Object, name string, defaults definition.Object) {
 	dropEntries(parent, name, func(key string, value definition.Node) bool {
-		fallback, found := defaults[key]
-		return found && definition.Equal(value, fallback)
+		byDefault, found := defaults[key]
+		return found && definition.Equal(value, byDefault)
 	})
 }

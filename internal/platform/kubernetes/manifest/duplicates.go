@@ -9,17 +9,17 @@ import (
 )
 
 // withoutDuplicates leaves one item for each key. kubectl accepts a repeated
-// key and server-side apply does not, so it is repaired wherever the meaning is
-// plain, and is a fault elsewhere.
-func (p *preparer) withoutDuplicates(items definition.List, place *slot) definition.List {
+// key and server-side apply does not, so duplicates are merged where the meaning is
+// clear, and are an error elsewhere.
+func (p *preparer) withoutDuplicates(items definition.List, schema *slot) definition.List {
 	latest := make(map[string]int, len(items))
 	superseded := map[int]bool{}
 	for i, item := range items {
-		identity := place.identity(item)
+		identity := schema.identity(item)
 		if earlier, repeated := latest[identity]; repeated {
 			superseded[earlier] = true
-			repeat := fmt.Sprintf("has the same %s as item %d", strings.Join(place.keys, " and "), earlier)
-			if outcome := reconcile(p.path[len(p.path)-1].Field, items[earlier:i+1]); outcome != "" {
+			repeat := fmt.Sprintf("has the same %s as item %d", strings.Join(schema.keys, " and "), earlier)
+			if outcome := mergeDuplicate(p.path[len(p.path)-1].Field, items[earlier:i+1]); outcome != "" {
 				p.warnings = append(p.warnings, finding{path: p.path.Index(i), message: repeat + "; " + outcome})
 			} else {
 				p.faults = append(p.faults, finding{path: p.path.Index(i), message: "is a duplicate: it " + repeat + ", which the server cannot apply; remove one of the two"})
@@ -39,8 +39,8 @@ func (p *preparer) withoutDuplicates(items definition.List, place *slot) definit
 	return distinct
 }
 
-// reconcile lets the last item of a span stand for the first too, and says how, or returns "" if it cannot.
-func reconcile(list string, span definition.List) string {
+// mergeDuplicate merges the first item of a span into the last and says how, or returns "" if it cannot.
+func mergeDuplicate(list string, span definition.List) string {
 	first, last := objectAt(span[0]), objectAt(span[len(span)-1])
 	switch list {
 	case "env":

@@ -6,7 +6,7 @@ import (
 
 // The types below describe kinds that k8s.io/api lacks, and whose own modules
 // bring a whole API server with them. They are only ever read by reflection, and
-// name just the fields that have a default or a droppable zero: the others are
+// name just the fields that have a default, or a zero that the server omits: the others are
 // compared as written.
 
 // asWritten marks a field that has no schema.

@@ -112,18 +112,18 @@ func changesAddress(from, to definition.Object, difference definition.Difference
 	if from["type"] == "ExternalName" || to["type"] == "ExternalName" {
 		return false
 	}
-	bothBalanced := from["type"] == "LoadBalancer" && to["type"] == "LoadBalancer"
+	staysLoadBalancer := from["type"] == "LoadBalancer" && to["type"] == "LoadBalancer"
 	switch path := difference.Path; {
 	case path.Is("spec", "clusterIP"):
-		// An address that is no longer asked for stays, and so would "None".
+		// The server keeps a clusterIP that is no longer declared. That is wrong only for "None".
 		return difference.Kind != definition.Removed || difference.From == "None"
 	case path.Under("spec", "ipFamilies"):
 		had, wanted := itemsAt(from, "ipFamilies"), itemsAt(to, "ipFamilies")
 		return len(had) > 0 && len(wanted) > 0 && !definition.Equal(had[0], wanted[0])
 	case path.Is("spec", "loadBalancerClass"):
-		return bothBalanced
+		return staysLoadBalancer
 	case path.Is("spec", "healthCheckNodePort"):
-		return bothBalanced && from["externalTrafficPolicy"] == "Local" && difference.Kind != definition.Removed
+		return staysLoadBalancer && from["externalTrafficPolicy"] == "Local" && difference.Kind != definition.Removed
 	}
 	return false
 }

@@ -25,12 +25,17 @@ func KeyOf(object definition.Object) Key {
 	return key
 }
 
+// definedKind returns the group and kind that a CRD defines.
+func definedKind(crd definition.Object) Key {
+	return Key{Group: definition.At[string](crd, "spec", "group"), Kind: definition.At[string](crd, "spec", "names", "kind")}
+}
+
 func groupOf(apiVersion, kind string) string {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
 	if !hasGroup {
 		return ""
 	}
-	// The retired group served kinds that live on elsewhere.
+	// The kinds of the removed extensions group moved to other groups.
 	if known, ok := builtinKinds[kind]; ok && group == "extensions" {
 		return known.group
 	}

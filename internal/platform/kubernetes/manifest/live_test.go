@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // liveOf returns a manifest as a server might hold it, with managedFields given as pairs of an entry's head and its fields.
-func liveOf(t *testing.T, text string, entries ...string) definition.Object {
+func liveOf(t failer, text string, entries ...string) definition.Object {
 	t.Helper()
 	live := treeOf(t, text)
 	var managed definition.List
@@ -182,17 +183,29 @@ func TestTakeover(t *testing.T) {
 		"an item of kubectl's":    {withA, deployment(""), liveOf(t, withA, kubectl, inContainer(ownsEnvA)), inPod(`'f:containers': {'k:{"name":"app"}': {'f:env': {'k:{"name":"A"}': {}}}}`)},
 		"defaulted rollingUpdate": {deployment(""), deployment("strategy: {type: Recreate}"), liveOf(t, deployment("strategy: {rollingUpdate: {maxSurge: 25%}}")), "'f:spec': {'f:strategy': {'f:rollingUpdate': {}}}"},
 		"a value that turns null": {widget("a: b"), widget("a: null"), liveOf(t, widget("a: b"), kubectl, "'f:spec': {'f:a': {}}"), "'f:spec': {'f:a': {}}"},
-		"one entry of a map":      {configMap("data: {a: b}"), configMap(""), liveOf(t, configMap("data: {a: b, c: d}")), "'f:data': {'f:a': {}}"},
+		"an item of which we own a field": {
+			withA, deployment(""), liveOf(t, withA, kubectl, inContainer(ownsEnvA), us, inContainer(`'f:env': {'k:{"name":"A"}': {'f:name': {}}}`)), inContainer(ownsEnvA),
+		},
+		"an item with two keys": {
+			service("ports: [{port: 80}, {port: 81}]"), service("ports: [{port: 80}]"), liveOf(t, service("ports: [{port: 80, protocol: TCP}, {port: 81, protocol: TCP}]")),
+			`'f:spec': {'f:ports': {'k:{"port":81,"protocol":"TCP"}': {}}}`,
+		},
+		"an item of a custom kind's set": {
+			widget("a: [1, 2]"), widget("a: [1]"), liveOf(t, widget("a: [1, 2]"), kubectl, "'f:spec': {'f:a': {'v:1': {}, 'v:2': {}}}"), "'f:spec': {'f:a': {'v:2': {}}}",
+		},
+		"one entry of a map": {configMap("data: {a: b}"), configMap(""), liveOf(t, configMap("data: {a: b, c: d}")), "'f:data': {'f:a': {}}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			body, differences := plan(t, test.from, test.to, test.live)
+			before := definition.CloneObject(test.live)
 			entries, needed := Takeover(test.live, body, differences)
+			expectPaths(t, before, test.live)
 			if needed != (test.ours != "") {
 				t.Fatalf("needed is %v", needed)
 			}
 			if needed {
 				managers := managersOf(definition.Object{"metadata": definition.Object{"managedFields": entries}})
-				expectPaths(t, treeOf(t, "{"+test.ours+"}"), ourFields(managers))
+				expectPaths(t, treeOf(t, "{"+test.ours+"}"), managers[slices.IndexFunc(managers, manager.isOurs)].fields)
 				if others := definition.Marshal(entries[:len(entries)-1]); strings.Contains(string(others), "f:env") {
 					t.Errorf("others still own %s", others)
 				}
@@ -228,13 +241,26 @@ func TestClean(t *testing.T) {
 	})
 }
 
+const (
+	appliedFields = `'f:metadata': {'f:annotations': {'f:appdeploy/owner': {}}}, 'f:spec': {'f:replicas': {}, 'f:selector': {}, 'f:template': {
+  'f:metadata': {'f:labels': {'f:app': {}}}, 'f:spec': {'f:volumes': {'k:{"name":"a"}': {'.': {}, 'f:name': {}, 'f:configMap': {'f:name': {}}}},
+  'f:containers': {'k:{"name":"app"}': {'.': {}, 'f:name': {}, 'f:image': {},
+    'f:env': {'k:{"name":"A"}': {'.': {}, 'f:name': {}, 'f:value': {}}, 'k:{"name":"B"}': {'.': {}, 'f:name': {}, 'f:value': {}}},
+    'f:ports': {'k:{"containerPort":80,"protocol":"TCP"}': {'.': {}, 'f:containerPort': {}}},
+    'f:volumeMounts': {'k:{"mountPath":"/a"}': {'.': {}, 'f:name': {}, 'f:mountPath': {}}},
+    'f:resources': {'f:limits': {'f:cpu': {}, 'f:memory': {}}}, 'f:readinessProbe': {'f:httpGet': {'f:port': {}}}}}}}}`
+	statusFields = `'f:status': {'f:replicas': {}, 'f:readyReplicas': {}, 'f:conditions': {'k:{"type":"Available"}': {'.': {}, 'f:status': {}}}}`
+)
+
 // Each of these runs for every resource in every plan.
 func BenchmarkPlan(b *testing.B) {
 	text := workload(kindDeployment, "replicas: 3", "volumes: [{name: a, configMap: {name: a}}]",
 		"env: [{name: A, value: a}, {name: B, value: b}], ports: [{containerPort: 80}], volumeMounts: [{name: a, mountPath: /a}], "+
 			"resources: {limits: {cpu: 500m, memory: 1Gi}}, readinessProbe: {httpGet: {port: 80}}")
 	documents, _ := definition.Parse(text)
-	declared, live := objectOf(b, text), treeOf(b, text)
+	declared, live := objectOf(b, text), liveOf(b, text, us, appliedFields, "manager: k3s, operation: Update, subresource: status", statusFields)
+	objectAt(live, "metadata")["annotations"] = definition.Object{"appdeploy/owner": "a", "deployment.kubernetes.io/revision": "1"}
+	objectAt(live, "spec")["strategy"] = treeOf(b, "{type: RollingUpdate, rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}}")
 	b.Run("Normalize", func(b *testing.B) {
 		for b.Loop() {
 			_, _ = Format{}.Normalize(documents, "", app.Memo("{}"))

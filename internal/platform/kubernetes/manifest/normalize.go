@@ -1,11 +1,11 @@
-// Package manifest is the pure half of the Kubernetes platform. It says what
-// manifests mean, which parts of a live object count as drift, what a change
-// costs, and what to send to make it. It makes no request.
+// Package manifest says what Kubernetes manifests mean, which parts of a live
+// object count as drift, whether a change restarts or recreates an object, and
+// what to send to make it. It makes no request.
 //
 // An object has two forms. Its source (prepare.go) is what the user wrote, and
 // is what is sent. Its normal form (reduce.go) is what is compared. Both come
-// from a walk beside the k8s.io/api types (shape.go) and one table of what those
-// types do not tell (defaults.go).
+// from the schema of the k8s.io/api types (shape.go) and one table of the defaults
+// and merge rules that those types lack (defaults.go). Field ownership is in ownership.go.
 package manifest
 
 import (
@@ -21,7 +21,7 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// maxFindings bounds the faults and the warnings that are reported, since each is looked up in the text.
+// maxFindings bounds the errors and the warnings that are reported, since each is looked up in the text.
 const maxFindings = 10
 
 // Format is the app.Format of Kubernetes manifests.
@@ -43,40 +43,40 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 	for _, document := range documents {
 		n.collect(document, nil)
 	}
-	n.learnScopes()
+	n.readScopes()
 	positions := make(map[string]int, len(n.manifests))
 	for _, manifest := range n.manifests {
 		n.add(manifest, positions)
 	}
-	if len(n.faults) == 0 && len(n.spec.Objects) == 0 {
+	if len(n.errs) == 0 && len(n.spec.Objects) == 0 {
 		return app.Spec{}, &definition.Error{Message: "the definition holds no object to deploy"}
 	}
 	n.assignWaves()
-	if len(n.faults) > 0 {
-		return app.Spec{}, errors.Join(n.faults...)
+	if len(n.errs) > 0 {
+		return app.Spec{}, errors.Join(n.errs...)
 	}
-	leaveCountsToAutoscalers(n.spec.Objects)
+	dropAutoscaledReplicas(n.spec.Objects)
 	return n.spec, nil
 }
 
 type normalizer struct {
-	namespace string
-	memo      Memo
-	manifests []located
-	spec      app.Spec
-	faults    []error
-	repeats   int
+	namespace  string
+	memo       Memo
+	manifests  []parsedObject
+	spec       app.Spec
+	errs       []error
+	duplicates int
 }
 
-// located is one object as written, with its place in the text.
-type located struct {
+// parsedObject is one object as written, with its place in the text.
+type parsedObject struct {
 	object definition.Object
 	origin definition.Document
 }
 
-func (n *normalizer) fault(origin definition.Document, path definition.Path, format string, args ...any) {
-	if len(n.faults) < maxFindings {
-		n.faults = append(n.faults, origin.Errorf(path, format, args...))
+func (n *normalizer) errorf(origin definition.Document, path definition.Path, format string, args ...any) {
+	if len(n.errs) < maxFindings {
+		n.errs = append(n.errs, origin.Errorf(path, format, args...))
 	}
 }
 
@@ -93,7 +93,7 @@ func (n *normalizer) collect(document definition.Document, inherited definition.
 	}
 	object, isObject := document.Root.(definition.Object)
 	if !isObject {
-		n.fault(document, nil, "a manifest is a mapping with apiVersion, kind and metadata, not %s; to read a file, use file(\"path\")", definition.TypeName(document.Root))
+		n.errorf(document, nil, "a manifest is a mapping with apiVersion, kind and metadata, not %s; to read a file, use file(\"path\")", definition.TypeName(document.Root))
 		return
 	}
 	itemKind, isList := strings.CutSuffix(definition.At[string](object, "kind"), "List")
@@ -108,21 +108,21 @@ func (n *normalizer) collect(document definition.Document, inherited definition.
 			object = maps.Clone(object)
 			maps.Copy(object, inherited)
 		}
-		n.admit(located{object: object, origin: document})
+		n.collectObject(parsedObject{object: object, origin: document})
 	}
 }
 
-func (n *normalizer) admit(manifest located) {
-	if reason := skippedHook(manifest.object); reason != "" {
+func (n *normalizer) collectObject(manifest parsedObject) {
+	if hooks, _, deployed := hookOf(manifest.object); !deployed {
 		n.spec.Warnings = append(n.spec.Warnings, app.Warning{
 			Summary: "Hook skipped",
-			Detail: fmt.Sprintf("%s %q is not deployed: it is %s. Only hooks that run before or after an install or upgrade are.",
-				definition.At[string](manifest.object, "kind"), definition.At[string](manifest.object, "metadata", "name"), reason),
+			Detail: fmt.Sprintf("%s %q is not deployed: it is a %q hook. Only hooks that run before or after an install or upgrade are.",
+				definition.At[string](manifest.object, "kind"), definition.At[string](manifest.object, "metadata", "name"), hooks),
 		})
 		return
 	}
-	if problem, found := identityFault(manifest.object); found {
-		n.fault(manifest.origin, problem.path, "%s", problem.message)
+	if problem, found := checkIdentity(manifest.object); found {
+		n.errorf(manifest.origin, problem.path, "%s", problem.message)
 		return
 	}
 	n.manifests = append(n.manifests, manifest)
@@ -130,8 +130,8 @@ func (n *normalizer) admit(manifest located) {
 
 var identityPaths = mustParsePaths("apiVersion", "kind", "metadata.name", "metadata.namespace")
 
-// identityFault checks the fields that make an object's key and its URL.
-func identityFault(object definition.Object) (finding, bool) {
+// checkIdentity checks the fields that make an object's key and its URL.
+func checkIdentity(object definition.Object) (finding, bool) {
 	for _, path := range identityPaths {
 		node, _ := definition.Get(object, path)
 		text, isText := node.(string)
@@ -148,7 +148,7 @@ func identityFault(object definition.Object) (finding, bool) {
 		case secrets.HasPlaceholder(text):
 			message = "identifies the object, and cannot hold a secret"
 		default:
-			message = spellingFault(name, text)
+			message = checkSyntax(name, text)
 		}
 		if message != "" {
 			return finding{path: path, message: message}, true
@@ -170,7 +170,7 @@ func identityFault(object definition.Object) (finding, bool) {
 
 var kindSyntax = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
 
-func spellingFault(field, text string) string {
+func checkSyntax(field, text string) string {
 	switch {
 	case field == "apiVersion":
 		if parts := strings.Split(text, "/"); len(parts) > 2 || slices.Contains(parts, "") {
@@ -186,13 +186,11 @@ func spellingFault(field, text string) string {
 	return ""
 }
 
-// learnScopes lets a CRD in the definition overrule the memo.
-func (n *normalizer) learnScopes() {
+// readScopes takes the scope of a custom kind from its CRD, if the definition has it.
+func (n *normalizer) readScopes() {
 	for _, manifest := range n.manifests {
 		if KeyOf(manifest.object).builtin() == kindCRD {
-			spec := objectAt(manifest.object, "spec")
-			defined := Key{Group: definition.At[string](spec, "group"), Kind: definition.At[string](spec, "names", "kind")}
-			n.memo.setScope(defined, spec["scope"] == "Cluster")
+			n.memo.setScope(definedKind(manifest.object), objectAt(manifest.object, "spec")["scope"] == "Cluster")
 		}
 	}
 }
@@ -208,7 +206,7 @@ func (n *normalizer) isClusterScoped(key Key) bool {
 	return key.Namespace == "" && strings.HasPrefix(key.Kind, "Cluster") && key.Kind != "Cluster"
 }
 
-func (n *normalizer) add(manifest located, positions map[string]int) {
+func (n *normalizer) add(manifest parsedObject, positions map[string]int) {
 	root := slotOf(manifest.object)
 	var p preparer
 	source := p.prepareObject(manifest.object, root)
@@ -229,9 +227,9 @@ func (n *normalizer) add(manifest located, positions map[string]int) {
 	case !repeated:
 		positions[object.Key] = len(n.spec.Objects)
 		n.spec.Objects = append(n.spec.Objects, object)
-	// Files that people join often each bring their Namespace.
+	// Concatenated files often each declare the same Namespace.
 	case key.builtin() != kindNamespace || !definition.Equal(object.Normal, n.spec.Objects[position].Normal):
-		n.fault(manifest.origin, definition.Fields("metadata", "name"), "duplicate object: %s is already defined in document %d",
+		n.errorf(manifest.origin, definition.Fields("metadata", "name"), "duplicate object: %s is already defined in document %d",
 			object.Key, n.spec.Objects[position].Origin.Number)
 	}
 }
@@ -240,11 +238,11 @@ func (n *normalizer) report(origin definition.Document, p *preparer) {
 	byPath := func(a, b finding) int { return strings.Compare(a.path.String(), b.path.String()) }
 	slices.SortFunc(p.faults, byPath)
 	for _, fault := range p.faults {
-		n.fault(origin, fault.path, "%s", fault.message)
+		n.errorf(origin, fault.path, "%s", fault.message)
 	}
 	slices.SortFunc(p.warnings, byPath)
 	for _, warning := range p.warnings {
-		if n.repeats++; n.repeats <= maxFindings {
+		if n.duplicates++; n.duplicates <= maxFindings {
 			n.spec.Warnings = append(n.spec.Warnings, app.Warning{
 				Summary: "Duplicate list item",
 				Detail:  origin.Errorf(warning.path, "%s.", warning.message).Error(),

@@ -1,8 +1,13 @@
 package manifest
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+	"sync"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"terraform-provider-appdeploy/internal/definition"
 )
@@ -10,33 +15,34 @@ import (
 // FieldManager is the name under which the provider applies objects.
 const FieldManager = "appdeploy"
 
-// fieldSet is a node of a managedFields entry's fieldsV1. Its keys are
-// "f:name" for a field, "k:{...}" for an item with those keys, "v:..." for an
-// item with that value, and "." for the node itself.
-type fieldSet = definition.Object
-
 // manager is one entry of managedFields.
 type manager struct {
 	name, operation, subresource, apiVersion string
-	fields                                   fieldSet
-}
-
-func managerOf(entry definition.Object) manager {
-	return manager{
-		name:        definition.At[string](entry, "manager"),
-		operation:   definition.At[string](entry, "operation"),
-		subresource: definition.At[string](entry, "subresource"),
-		apiVersion:  definition.At[string](entry, "apiVersion"),
-		fields:      objectAt(entry, "fieldsV1"),
-	}
+	// fields is the entry's fieldsV1, and owned parses it on first use: a plan needs few of them.
+	fields definition.Object
+	owned  func() *fieldpath.Set
 }
 
 func managersOf(live definition.Object) []manager {
 	var managers []manager
-	for entry := range objectsAt(live, "metadata", "managedFields") {
-		managers = append(managers, managerOf(entry))
+	for _, entry := range itemsAt(live, "metadata", "managedFields") {
+		fields := objectAt(entry, "fieldsV1")
+		managers = append(managers, manager{
+			name:        definition.At[string](entry, "manager"),
+			operation:   definition.At[string](entry, "operation"),
+			subresource: definition.At[string](entry, "subresource"),
+			apiVersion:  definition.At[string](entry, "apiVersion"),
+			fields:      fields,
+			owned:       sync.OnceValue(func() *fieldpath.Set { return parseFields(fields) }),
+		})
 	}
 	return managers
+}
+
+func parseFields(fieldsV1 definition.Object) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	_ = set.FromJSON(bytes.NewReader(definition.Marshal(fieldsV1))) // The server stores only what this same parser accepts.
+	return set
 }
 
 // size grows with how much the manager owns.
@@ -56,107 +62,172 @@ func (m manager) isControlPlane() bool {
 	}, m.name)
 }
 
-func ourFields(managers []manager) fieldSet {
-	if index := slices.IndexFunc(managers, manager.isOurs); index >= 0 {
-		return managers[index].fields
-	}
-	return nil
+func (m manager) isKubectl() bool {
+	return strings.HasPrefix(m.name, "kubectl") || m.name == "before-first-apply"
 }
 
-// hop leads from a live value to a field by its name, or to an item of a list.
+// isOperator reports whether the manager is a program that updates objects, and not a person's tool.
+func (m manager) isOperator() bool {
+	return m.operation == "Update" && m.subresource == "" && m.name != FieldManager && !m.isControlPlane() && !m.isKubectl()
+}
+
+// ourFields returns the fields that the provider has applied.
+func ourFields(managers []manager) *fieldpath.Set {
+	if index := slices.IndexFunc(managers, manager.isOurs); index >= 0 {
+		return managers[index].owned()
+	}
+	return fieldpath.NewSet()
+}
+
+// location is the path from a live object's root to one of its values. Unlike a fieldpath.Path it
+// holds whole list items, since only managedFields tells the keys of a custom kind's lists.
+type location []hop
+
+// hop is one step of a location: to a field by its name, or to an item of a list.
 type hop struct {
 	name string
 	item definition.Node
 }
 
-// location is the way from a live object's root to one of its values.
-type location []hop
-
-// keyIn returns the key of a field set's child that the hop leads to.
-func (h hop) keyIn(fields fieldSet) (string, bool) {
-	if h.item == nil {
-		_, found := fields["f:"+h.name]
-		return "f:" + h.name, found
+func fieldLocation(names ...string) location {
+	at := make(location, len(names))
+	for i, name := range names {
+		at[i].name = name
 	}
-	// Most lists are keyed by a name that JSON need not escape, which saves a search.
-	if key := `k:{"name":"` + definition.At[string](h.item, "name") + `"}`; fields[key] != nil {
-		return key, true
-	}
-	for key := range fields {
-		if selects(key, h.item) {
-			return key, true
-		}
-	}
-	return "", false
+	return at
 }
 
-// selects reports whether a field set's key stands for a list item.
-func selects(key string, item definition.Node) bool {
-	prefix, text, _ := strings.Cut(key, ":")
-	if prefix != "k" && prefix != "v" {
-		return false
-	}
-	wanted, err := definition.Unmarshal([]byte(text))
-	if err != nil || prefix == "v" {
-		return err == nil && definition.Equal(wanted, item)
-	}
-	for name, value := range objectAt(wanted) {
-		// A key field that the item lacks is at its default.
-		if actual := objectAt(item)[name]; actual != nil && !definition.Equal(actual, value) {
-			return false
-		}
-	}
-	return true
+// ownedByAny reports whether one of the chosen managers owns the value, or a part of it.
+func (l location) ownedByAny(managers []manager, chosen func(manager) bool) bool {
+	return slices.ContainsFunc(managers, func(m manager) bool { return chosen(m) && l.below(m.owned()) != nil })
 }
 
-// in returns the part of a field set at the location, or nil.
-func (l location) in(fields fieldSet) fieldSet {
+// below returns what a set holds below the location. That is nil if the set holds nothing of the
+// value, and empty if it holds the value as a whole.
+func (l location) below(set *fieldpath.Set) *fieldpath.Set {
 	for _, next := range l {
-		key, found := next.keyIn(fields)
+		element, found := next.elementIn(set)
 		if !found {
 			return nil
 		}
-		fields = objectAt(fields, key)
+		set = set.WithPrefix(element)
 	}
-	return fields
+	return set
 }
 
-func (l location) ownedByAny(managers []manager, counts func(manager) bool) bool {
-	return slices.ContainsFunc(managers, func(m manager) bool { return counts(m) && l.in(m.fields) != nil })
+// pathIn spells the location as a set does. The path ends early where the set holds no more of it.
+func (l location) pathIn(set *fieldpath.Set) fieldpath.Path {
+	var path fieldpath.Path
+	for _, next := range l {
+		element, found := next.elementIn(set)
+		if !found {
+			break
+		}
+		path, set = append(path, element), set.WithPrefix(element)
+	}
+	return path
 }
 
-// extract returns the part of a live value that a field set owns. Applying it changes nothing.
-func extract(live definition.Node, fields fieldSet, place *slot) definition.Node {
-	if len(fields) == 0 && place.form != formStruct && place.form != formMap && place.keys == nil || place.atomic() {
+// elementIn finds the hop at the top level of a set, which may be nil.
+func (h hop) elementIn(set *fieldpath.Set) (fieldpath.PathElement, bool) {
+	if set == nil {
+		return fieldpath.PathElement{}, false
+	}
+	element := fieldpath.FieldNameElement(h.name)
+	if h.item != nil { // Most lists are keyed by name, which saves a search.
+		element = fieldpath.KeyElementByFields("name", definition.At[string](h.item, "name"))
+	}
+	if _, hasChildren := set.Children.Get(element); hasChildren || set.Members.Has(element) {
+		return element, true
+	}
+	if h.item != nil {
+		for _, element := range elementsOf(set) {
+			if selects(element, h.item) {
+				return element, true
+			}
+		}
+	}
+	return fieldpath.PathElement{}, false
+}
+
+// elementsOf lists the top level of a set, which may be nil. An element can appear twice.
+func elementsOf(set *fieldpath.Set) []fieldpath.PathElement {
+	if set == nil {
+		return nil
+	}
+	return slices.AppendSeq(slices.Collect(set.Members.All()), set.Children.All())
+}
+
+// selects reports whether a path element stands for a list item.
+func selects(element fieldpath.PathElement, item definition.Node) bool {
+	if element.Value != nil {
+		return value.Equals(*element.Value, valueOf(item))
+	}
+	return element.Key != nil && !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+		actual := objectAt(item)[key.Name] // A key field that the item lacks is at its default.
+		return actual != nil && !value.Equals(key.Value, valueOf(actual))
+	})
+}
+
+// valueOf converts a node through JSON, since the library does not know json.Number.
+func valueOf(node definition.Node) value.Value {
+	if text, isText := node.(string); isText {
+		return value.NewValueInterface(text)
+	}
+	if converted, err := value.FromJSON(definition.Marshal(node)); err == nil {
+		return converted
+	}
+	return value.NewValueInterface(nil) // No server stores a number beyond float64.
+}
+
+// in returns the part of an unparsed fieldsV1 at the location, or nil.
+func (l location) in(fieldsV1 definition.Object) definition.Object {
+	for _, next := range l {
+		parent := fieldsV1
+		fieldsV1 = nil
+		for key := range parent {
+			element, _ := fieldpath.DeserializePathElement(key)
+			if next.item == nil && element.Equals(fieldpath.FieldNameElement(next.name)) || next.item != nil && selects(element, next.item) {
+				fieldsV1 = objectAt(parent, key)
+				break
+			}
+		}
+	}
+	return fieldsV1
+}
+
+// extractOwned returns the part of a live value that a set owns. Applying it changes nothing.
+func extractOwned(live definition.Node, set *fieldpath.Set, schema *slot) definition.Node {
+	if set.Empty() && schema.form != formStruct && schema.form != formMap && schema.keys == nil || schema.atomic() {
 		return definition.Clone(live)
 	}
 	if items, isList := definition.Items(live); isList {
 		owned := definition.List{}
 		for _, item := range items {
-			if key, found := (hop{item: item}).keyIn(fields); found {
-				owned = append(owned, extractItem(item, objectAt(fields, key), place))
+			if below := (location{{item: item}}).below(set); below != nil {
+				owned = append(owned, extractOwnedItem(item, below, schema))
 			}
 		}
 		return owned
 	}
 	owned := definition.Object{}
-	for name, value := range objectAt(live) {
-		if below, found := fields["f:"+name].(fieldSet); found {
-			owned[name] = extract(value, below, place.child(name))
+	for name, field := range objectAt(live) {
+		if below := fieldLocation(name).below(set); below != nil {
+			owned[name] = extractOwned(field, below, schema.child(name))
 		}
 	}
 	return owned
 }
 
-func extractItem(item definition.Node, fields fieldSet, list *slot) definition.Node {
-	if len(fields) == 0 {
+func extractOwnedItem(item definition.Node, set *fieldpath.Set, list *slot) definition.Node {
+	if set.Empty() {
 		return definition.Clone(item)
 	}
-	owned := extract(item, fields, list.item())
+	owned := extractOwned(item, set, list.item())
 	if object, ok := owned.(definition.Object); ok {
 		for _, key := range list.keys {
-			if value, found := objectAt(item)[key]; found {
-				object[key] = value
+			if field, found := objectAt(item)[key]; found {
+				object[key] = field
 			}
 		}
 	}

@@ -13,36 +13,36 @@ func (Format) CanHold(object app.Object, path definition.Path) bool {
 	return canHold(object.Normal, slotOf(object.Normal), path) || len(definition.Expand(object.Source, path)) > 0
 }
 
-func canHold(node definition.Node, place *slot, path definition.Path) bool {
-	if len(path) == 0 || place.form == formOpaque {
+func canHold(node definition.Node, schema *slot, path definition.Path) bool {
+	if len(path) == 0 || schema.form == formOpaque {
 		return true
 	}
 	step, rest := path[0], path[1:]
 	switch {
-	case place.form == formList && step.Kind == definition.MatchStep:
-		return canHoldMatch(node, place, path)
-	case place.form == formList && step.Kind != definition.FieldStep, place.form == formMap && step.Kind == definition.WildcardStep:
-		return canHold(nil, place.element, rest) || anyCanHold(node, place.element, path)
+	case schema.form == formList && step.Kind == definition.MatchStep:
+		return canHoldMatch(node, schema, path)
+	case schema.form == formList && step.Kind != definition.FieldStep, schema.form == formMap && step.Kind == definition.WildcardStep:
+		return canHold(nil, schema.element, rest) || anyCanHold(node, schema.element, path)
 	case step.Kind == definition.WildcardStep:
-		for name, field := range place.fields {
+		for name, field := range schema.fields {
 			if field.form != formOpaque && canHold(objectAt(node)[name], field, rest) {
 				return true
 			}
 		}
-	case step.Kind == definition.FieldStep && (place.form == formMap || place.form == formStruct):
-		child := place.child(step.Field)
-		return (child != opaque || place.partial) && !child.dropped && canHold(objectAt(node)[step.Field], child, rest)
+	case step.Kind == definition.FieldStep && (schema.form == formMap || schema.form == formStruct):
+		child := schema.child(step.Field)
+		return (child != opaque || schema.partial) && !child.dropped && canHold(objectAt(node)[step.Field], child, rest)
 	}
 	return false
 }
 
-func canHoldMatch(list definition.Node, place *slot, path definition.Path) bool {
+func canHoldMatch(list definition.Node, schema *slot, path definition.Path) bool {
 	for _, condition := range path[0].Match {
-		if place.element.child(condition.Field) == opaque && !place.element.partial {
+		if schema.element.child(condition.Field) == opaque && !schema.element.partial {
 			return false
 		}
 	}
-	return len(path) == 1 || anyCanHold(list, place.element, path)
+	return len(path) == 1 || anyCanHold(list, schema.element, path)
 }
 
 // anyCanHold tries the rest of a path below each element that its first step matches.

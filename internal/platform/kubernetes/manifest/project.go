@@ -3,15 +3,15 @@ package manifest
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// Project returns a declared object as it now is: its Normal with whatever
-// counts as drift put in. live is the server's whole object, in the declared
-// apiVersion, and is left as it is.
+// Project returns a declared object with the live object's drift put into its Normal. live is the
+// server's whole object, in the declared apiVersion, and is not changed.
 func (m *Memo) Project(declared app.Object, live definition.Object) app.Object {
 	m.note(declared, live)
 	remembered := m.Records[declared.Key]
@@ -19,7 +19,7 @@ func (m *Memo) Project(declared app.Object, live definition.Object) app.Object {
 	return declared
 }
 
-// withLiveSecrets puts in the values that the mask left as placeholders, for the caller to judge.
+// withLiveSecrets replaces the placeholders that mask kept with the live values, which the caller compares.
 func withLiveSecrets(projected, live definition.Object) definition.Object {
 	var paths []definition.Path
 	definition.WalkStrings(projected, func(path definition.Path, text string) {
@@ -56,7 +56,13 @@ func (r record) project(declared app.Object, live definition.Object) definition.
 // Placeholders stay, so that what is derived from a secret is as in the source.
 func mask(live, source definition.Object) definition.Object {
 	m := masker{managers: managersOf(live), custom: KeyOf(source).builtin() == "", at: make(location, 0, 16)}
-	return m.keepObject(typedAs(live, source), source, slotOf(source), false)
+	live = typedAs(live, source)
+	// Every object has bookkeeping annotations. Without them, most need no field set parsed.
+	if metadata := maps.Clone(objectAt(live, "metadata")); metadata != nil {
+		live["metadata"], metadata["annotations"] = metadata, maps.Clone(objectAt(metadata, "annotations"))
+		dropBookkeeping(metadata)
+	}
+	return m.keepObject(live, source, slotOf(source), false)
 }
 
 // typedAs gives a live object the apiVersion and kind that the items of a list answer lack.
@@ -74,46 +80,44 @@ type masker struct {
 	at     location
 }
 
-// keep masks a value that is to stay. whole is true inside an atomic value, which has one writer.
-func (m *masker) keep(live, source definition.Node, place *slot, whole bool) definition.Node {
-	if isPlaceholder(source) || place.form == formOpaque && m.respelled(live, source) {
+// keep masks a value that isDrift. whole is true inside an atomic value, all of which isDrift.
+func (m *masker) keep(live, source definition.Node, schema *slot, whole bool) definition.Node {
+	if isPlaceholder(source) || schema.form == formOpaque && m.reformattedByOperator(live, source) {
 		return source
 	}
-	whole = whole || place.atomic()
+	whole = whole || schema.atomic()
 	switch value := live.(type) {
 	case definition.Object:
-		return m.keepObject(value, objectAt(source), place, whole)
+		return m.keepObject(value, objectAt(source), schema, whole)
 	case definition.List:
-		if place.keys != nil {
-			return m.keepKeyed(value, itemsAt(source), place, whole)
+		if schema.keys != nil {
+			return m.keepKeyed(value, itemsAt(source), schema, whole)
 		}
-		return m.keepPositional(value, itemsAt(source), place, whole)
+		return m.keepPositional(value, itemsAt(source), schema, whole)
 	}
 	return live
 }
 
-func (m *masker) keepObject(live, source definition.Object, place *slot, whole bool) definition.Object {
+func (m *masker) keepObject(live, source definition.Object, schema *slot, whole bool) definition.Object {
 	kept := make(definition.Object, len(source))
-	replaced := place.union && lacksMember(live, source, place)
+	replaced := schema.union && lacksMember(live, source, schema)
 	for name, value := range live {
-		child := place.child(name)
+		child := schema.child(name)
 		written, declared := source[name]
-		if child.dropped || !declared && (child.shared || child.stored && isScalar(value) && value == child.fallback(live)) {
+		if child.dropped || !declared && (child.shared || child.stored && isScalar(value) && value == child.defaultOf(live)) {
 			continue
 		}
 		m.at = append(m.at, hop{name: name})
 		switch {
 		case declared && written == nil && !m.applied(name):
 			kept[name] = nil // A null leaves the field to its default, or to others.
-		case declared || child.stored || whole && child != opaque || replaced || m.applied(name):
+		case declared || child.stored || whole && child != opaque || replaced || child.alwaysPresent() || m.applied(name):
 			kept[name] = m.keep(value, written, child, whole || replaced && !declared)
-		case child.form == formStruct && !child.pointer && !child.atomic():
-			kept[name] = m.keep(value, nil, child, false)
 		}
 		m.at = m.at[:len(m.at)-1]
 	}
 	for name, written := range source {
-		if live[name] == nil && m.mayBeAbsent(written, place, name) {
+		if live[name] == nil && m.mayBeAbsent(written, schema, name) {
 			kept[name] = written
 		}
 	}
@@ -122,16 +126,16 @@ func (m *masker) keepObject(live, source definition.Object, place *slot, whole b
 
 // mayBeAbsent reports whether a written field can be missing from a live object that nobody has changed.
 func (m *masker) mayBeAbsent(written definition.Node, parent *slot, name string) bool {
-	if place := parent.child(name); place != opaque {
-		return isPlaceholder(written) && parent.form == formStruct && !place.pointer // A secret can be empty.
+	if schema := parent.child(name); schema != opaque {
+		return isPlaceholder(written) && parent.form == formStruct && !schema.pointer // A secret can be empty.
 	}
-	return written == nil || m.omitted(written)
+	return written == nil || isZero(written, formOpaque) && m.updatedByOperator()
 }
 
-// lacksMember reports whether a union has lost the member that the source chose, so that another stands in its place.
-func lacksMember(live, source definition.Object, place *slot) bool {
+// lacksMember reports whether a union has lost the member that the source chose, as when a probe's handler was swapped.
+func lacksMember(live, source definition.Object, schema *slot) bool {
 	for name, value := range source {
-		if child := place.child(name); live[name] == nil && child != opaque && (child.pointer || !isZero(value, child.form)) {
+		if child := schema.child(name); live[name] == nil && child != opaque && (child.pointer || !isZero(value, child.form)) {
 			return true
 		}
 	}
@@ -143,35 +147,35 @@ var toolAnnotations = []string{
 	"kubernetes.io/change-cause", "kubectl.kubernetes.io/restartedAt", "meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
 }
 
-// applied reports whether our own apply set the current field. That is so
-// without the source after an apply that was killed before it saved its state.
+// applied reports whether our own apply set the current field. The source lacks such a field
+// after an apply that was killed before it saved its state.
 func (m *masker) applied(name string) bool {
 	return !slices.Contains(toolAnnotations, name) && m.at.ownedByAny(m.managers, manager.isOurs)
 }
 
-func (m *masker) keepKeyed(live, source definition.List, place *slot, whole bool) definition.List {
-	written, present := place.byIdentity(source), place.byIdentity(live)
+func (m *masker) keepKeyed(live, source definition.List, schema *slot, whole bool) definition.List {
+	written, present := schema.byIdentity(source), schema.byIdentity(live)
 	// Where a declared item is gone, what someone added may be its replacement, such as a renumbered port.
-	replaced := slices.ContainsFunc(source, func(item definition.Node) bool { return present[place.identity(item)] == nil })
-	counts := func(owner manager) bool { return owner.isOurs() || replaced && !owner.isControlPlane() }
+	replaced := slices.ContainsFunc(source, func(item definition.Node) bool { return present[schema.identity(item)] == nil })
+	isDrift := func(owner manager) bool { return owner.isOurs() || replaced && !owner.isControlPlane() }
 	kept := make(definition.List, 0, len(source))
 	for _, item := range live {
 		m.at = append(m.at, hop{item: item})
-		if match, declared := written[place.identity(item)]; declared {
-			kept = append(kept, m.keep(item, match, place.element, whole))
-		} else if whole || m.at.ownedByAny(m.managers, counts) {
-			kept = append(kept, m.keep(item, nil, place.element, true))
+		if match, declared := written[schema.identity(item)]; declared {
+			kept = append(kept, m.keep(item, match, schema.element, whole))
+		} else if whole || m.at.ownedByAny(m.managers, isDrift) {
+			kept = append(kept, m.keep(item, nil, schema.element, true))
 		}
 		m.at = m.at[:len(m.at)-1]
 	}
 	return kept
 }
 
-func (m *masker) keepPositional(live, source definition.List, place *slot, whole bool) definition.List {
-	if place.merged || place.form == formOpaque && len(live) != len(source) {
-		live = slices.DeleteFunc(slices.Clone(live), func(item definition.Node) bool { return m.addedByOthers(item, source, place) })
+func (m *masker) keepPositional(live, source definition.List, schema *slot, whole bool) definition.List {
+	if schema.merged || schema.form == formOpaque && len(live) != len(source) {
+		live = slices.DeleteFunc(slices.Clone(live), func(item definition.Node) bool { return m.addedByOthers(item, source, schema) })
 	}
-	if len(live) != len(source) && place.item().form == formOpaque {
+	if len(live) != len(source) && schema.item().form == formOpaque {
 		return live
 	}
 	kept := make(definition.List, len(live))
@@ -181,7 +185,7 @@ func (m *masker) keepPositional(live, source definition.List, place *slot, whole
 			written = source[i]
 		}
 		m.at = append(m.at, hop{item: item})
-		kept[i] = m.keep(item, written, place.item(), whole)
+		kept[i] = m.keep(item, written, schema.item(), whole)
 		m.at = m.at[:len(m.at)-1]
 	}
 	return kept
@@ -189,20 +193,38 @@ func (m *masker) keepPositional(live, source definition.List, place *slot, whole
 
 // addedByOthers reports whether an item is someone else's, in a list that the
 // server merges. For a custom kind only managedFields tells which lists those are.
-func (m *masker) addedByOthers(item definition.Node, source definition.List, place *slot) bool {
+func (m *masker) addedByOthers(item definition.Node, source definition.List, schema *slot) bool {
 	if slices.ContainsFunc(source, func(written definition.Node) bool { return sameValue(written, item) }) {
 		return false
 	}
-	foreign := place.merged
+	others := schema.merged
 	for _, owner := range m.managers {
-		key, owns := hop{item: item}.keyIn(m.at.in(owner.fields))
+		element, owns := hop{item: item}.elementIn(m.at.below(owner.owned()))
 		if !owns {
 			continue
 		}
-		if owner.isOurs() || slices.ContainsFunc(source, func(written definition.Node) bool { return selects(key, written) }) {
+		if owner.isOurs() || slices.ContainsFunc(source, func(written definition.Node) bool { return selects(element, written) }) {
 			return false
 		}
-		foreign = true
+		others = true
 	}
-	return foreign
+	return others
+}
+
+// An operator that updates a custom object, if only to add its finalizer, writes all of it again
+// through its Go types. Those drop empty values, and format quantities and durations their own way.
+func (m *masker) updatedByOperator() bool {
+	return m.custom && slices.ContainsFunc(m.managers, manager.isOperator)
+}
+
+// reformattedByOperator reports whether a live value is an operator's format of the written one, as 1h0m0s is of 1h.
+func (m *masker) reformattedByOperator(live, written definition.Node) bool {
+	formatted, isText := live.(string)
+	if !isText || live == written || !isScalar(written) {
+		return false
+	}
+	text, _ := definition.ScalarText(written)
+	quantity, isQuantity := parseQuantity(written)
+	duration, err := time.ParseDuration(text)
+	return (isQuantity && quantity.String() == formatted || err == nil && duration.String() == formatted) && m.updatedByOperator()
 }

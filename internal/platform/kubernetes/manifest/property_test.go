@@ -48,7 +48,7 @@ func drawValue(t *rapid.T, place *slot, depth int) definition.Node {
 		for range rapid.IntRange(0, 2).Draw(t, "length") {
 			item := drawValue(t, place.element, depth+1)
 			for _, key := range place.keys {
-				if field := place.element.child(key); field.fallback == nil {
+				if field := place.element.child(key); field.defaultOf == nil {
 					objectAt(item)[key] = scalars[field.form][rapid.IntRange(1, 2).Draw(t, key)]
 				}
 			}

@@ -33,14 +33,14 @@ func nearestFloat(node definition.Node) definition.Node {
 	return definition.CanonicalNumber(definition.Number(strconv.FormatFloat(value, 'e', -1, 64)))
 }
 
-// canonicalQuantity gives equal amounts one spelling. The server's own canonical
+// canonicalQuantity gives equal quantities one text. The server's own canonical
 // form does not: it keeps 1Gi and 1073741824 apart.
-func canonicalQuantity(node definition.Node, sort form) definition.Node {
+func canonicalQuantity(node definition.Node, valueForm form) definition.Node {
 	quantity, ok := parseQuantity(node)
 	if !ok {
 		return node
 	}
-	if sort == formResourceAmount {
+	if valueForm == formResourceAmount {
 		quantity.RoundUp(resource.Milli)
 	}
 	var shortest string
@@ -48,10 +48,10 @@ func canonicalQuantity(node definition.Node, sort form) definition.Node {
 		if shortest != "" && format == resource.DecimalExponent {
 			break
 		}
-		respelled := resource.Quantity{Format: format}
-		respelled.Add(quantity)
-		respelled.Format = format
-		text := respelled.String()
+		formatted := resource.Quantity{Format: format}
+		formatted.Add(quantity)
+		formatted.Format = format
+		text := formatted.String()
 		// Beyond its largest suffix, a format prints another amount.
 		if back, err := resource.ParseQuantity(text); err == nil && back.Cmp(quantity) == 0 && (shortest == "" || len(text) < len(shortest)) {
 			shortest = text

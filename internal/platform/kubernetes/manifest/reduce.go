@@ -15,18 +15,18 @@ func normalOf(object definition.Object) definition.Object {
 }
 
 // reduce turns a prepared value into its normal form, the shortest that means the same.
-func reduce(node definition.Node, place *slot) definition.Node {
-	switch place.form {
+func reduce(node definition.Node, schema *slot) definition.Node {
+	switch schema.form {
 	case formStruct, formMap:
 		if object, ok := node.(definition.Object); ok {
-			return reduceObject(object, place)
+			return reduceObject(object, schema)
 		}
 	case formList:
 		if items, ok := definition.Items(node); ok {
-			return reduceList(items, place)
+			return reduceList(items, schema)
 		}
 	case formQuantity, formResourceAmount:
-		return canonicalQuantity(node, place.form)
+		return canonicalQuantity(node, schema.form)
 	case formFloat:
 		return nearestFloat(node)
 	default:
@@ -34,27 +34,27 @@ func reduce(node definition.Node, place *slot) definition.Node {
 	return node
 }
 
-func reduceObject(object definition.Object, place *slot) definition.Object {
+func reduceObject(object definition.Object, schema *slot) definition.Object {
 	reduced := make(definition.Object, len(object))
 	for name, value := range object {
-		child := place.child(name)
+		child := schema.child(name)
 		value = reduce(value, child)
-		if place.form == formMap || child.pointer || !isZero(value, child.form) {
+		if schema.form == formMap || child.pointer || !isZero(value, child.form) {
 			reduced[name] = value
 		}
 	}
-	if place.tidy != nil {
-		place.tidy(reduced)
+	if schema.normalize != nil {
+		schema.normalize(reduced)
 	}
-	// Defaults depend on siblings, so all are judged before any goes.
+	// Defaults depend on siblings, so all are compared before any is removed.
 	atDefault := make([]string, 0, 8)
-	for _, name := range place.defaulted {
-		field := place.fields[name]
+	for _, name := range schema.defaulted {
+		field := schema.fields[name]
 		value, present := reduced[name]
 		switch {
 		case field.count && !present:
-			reduced[name] = field.fallback(reduced)
-		case !field.count && present && sameValue(value, field.fallback(reduced)):
+			reduced[name] = field.defaultOf(reduced)
+		case !field.count && present && sameValue(value, field.defaultOf(reduced)):
 			atDefault = append(atDefault, name)
 		}
 	}
@@ -64,16 +64,16 @@ func reduceObject(object definition.Object, place *slot) definition.Object {
 	return reduced
 }
 
-func reduceList(items definition.List, place *slot) definition.Node {
+func reduceList(items definition.List, schema *slot) definition.Node {
 	reduced := make(definition.List, len(items))
 	for i, item := range items {
-		reduced[i] = reduce(item, place.element)
+		reduced[i] = reduce(item, schema.element)
 	}
-	if place.keys != nil {
-		return definition.KeyedList{Keys: place.keys, Items: reduced, Ordered: place.ordered}
+	if schema.keys != nil {
+		return definition.KeyedList{Keys: schema.keys, Items: reduced, Ordered: schema.ordered}
 	}
 	// A secret's place in a sorted list is not known.
-	if place.set && !slices.ContainsFunc(reduced, isPlaceholder) {
+	if schema.set && !slices.ContainsFunc(reduced, isPlaceholder) {
 		slices.SortFunc(reduced, func(a, b definition.Node) int {
 			x, _ := definition.ScalarText(a)
 			y, _ := definition.ScalarText(b)
@@ -89,11 +89,11 @@ func isPlaceholder(node definition.Node) bool {
 	return secrets.HasPlaceholder(text)
 }
 
-// isZero reports whether a normalized value is its Go type's zero, which the server cannot tell from none.
-func isZero(node definition.Node, sort form) bool {
+// isZero reports whether a normalized value is its Go type's zero, which the server cannot tell from an absent value.
+func isZero(node definition.Node, valueForm form) bool {
 	switch value := node.(type) {
 	case string:
-		return value == "" || sort == formQuantity && value == "0"
+		return value == "" || valueForm == formQuantity && value == "0"
 	case bool:
 		return !value
 	case definition.Number:

@@ -38,7 +38,7 @@ func dropBookkeeping(metadata definition.Object) {
 	})
 }
 
-// renameServiceAccount settles on the newer twin: beside a live serviceAccountName, the older one is ignored.
+// renameServiceAccount replaces the deprecated serviceAccount, which the server ignores once the object has a serviceAccountName.
 func renameServiceAccount(pod definition.Object) {
 	if name := definition.At[string](pod, "serviceAccount"); name != "" && is("serviceAccountName", "")(pod) {
 		pod["serviceAccountName"] = name
@@ -46,9 +46,9 @@ func renameServiceAccount(pod definition.Object) {
 	delete(pod, "serviceAccount")
 }
 
-// foldStringData does what the server does, since a key dropped from stringData
+// mergeStringData moves stringData into data, as the server does. Otherwise a key dropped from stringData
 // would stay in the Secret. Text with a placeholder is encoded once it is filled.
-func foldStringData(secret definition.Object) {
+func mergeStringData(secret definition.Object) {
 	data := objectAt(secret, "data")
 	for name, value := range objectAt(secret, "stringData") {
 		if data == nil {
@@ -70,7 +70,7 @@ func dropNameLabel(namespace definition.Object) {
 	})
 }
 
-func dropProtection(storage definition.Object) {
+func dropProtectionFinalizers(storage definition.Object) {
 	metadata := objectAt(storage, "metadata")
 	if finalizers, ok := metadata["finalizers"].(definition.List); ok {
 		metadata["finalizers"] = slices.DeleteFunc(finalizers, func(finalizer definition.Node) bool {
@@ -80,7 +80,7 @@ func dropProtection(storage definition.Object) {
 }
 
 // dropGeneratedSelector removes the labels by which the server ties pods to
-// their Job. It refuses those of an earlier Job.
+// their Job. The server refuses labels that were copied from an earlier Job.
 func dropGeneratedSelector(job definition.Object) {
 	spec := objectAt(job, "spec")
 	if definition.At[bool](spec, "manualSelector") {

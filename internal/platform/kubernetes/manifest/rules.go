@@ -1,28 +1,30 @@
 package manifest
 
 import (
+	"slices"
+
 	"terraform-provider-appdeploy/internal/definition"
 )
 
 // fieldRule is what a field's Go type does not tell.
 type fieldRule struct {
-	// fallback returns what the field means when it is absent, or nil.
-	fallback func(siblings definition.Object) definition.Node
-	// stored is true if the server writes the fallback out, so that another live value is drift.
+	// defaultOf returns what the field means when it is absent, or nil.
+	defaultOf func(siblings definition.Object) definition.Node
+	// stored is true if the server writes the default into the object, so that another live value is drift.
 	stored bool
-	// count keeps the fallback in the normal form.
+	// count marks replicas, whose default stays in the normal form.
 	count bool
-	// shared marks a field that others write, which is compared only where the definition sets it.
+	// shared marks a field that controllers or people also write. It is compared only where the definition sets it.
 	shared bool
 	// dropped marks a field that only the server writes.
 	dropped bool
-	// orBool marks a struct in whose place true or false may stand.
+	// orBool marks a struct that may also be true or false, as additionalProperties may.
 	orBool bool
 
-	// keys names the fields that tell a list's items apart, and ordered is true if their order matters.
+	// keys holds a list's merge keys, and ordered is true if the order of its items matters.
 	keys    []string
 	ordered bool
-	// set marks a list of scalars whose order means nothing, and merged one that others may add to.
+	// set marks a list of scalars whose order means nothing, and merged one that server-side apply merges.
 	set, merged bool
 	atomicMap   bool
 }
@@ -31,8 +33,8 @@ type fieldRule struct {
 type typeRule struct {
 	// repair rewrites, in place, what cannot be sent as it is written.
 	repair func(definition.Object)
-	// tidy removes, in place, the defaults that depend on more than a field's siblings.
-	tidy func(definition.Object)
+	// normalize removes, in place, the defaults that depend on more than a field's siblings.
+	normalize func(definition.Object)
 	// union marks a struct whose members exclude each other.
 	union      bool
 	atomicType bool
@@ -45,7 +47,7 @@ var (
 	ordered     = fieldRule{ordered: true}
 	atomicMap   = fieldRule{atomicMap: true}
 	empty       = definition.Object{}
-	replicas    = fieldRule{fallback: constant(1), count: true, shared: true}
+	replicas    = fieldRule{defaultOf: constant(1), count: true, shared: true}
 )
 
 // literal is how the table spells a default.
@@ -67,21 +69,21 @@ func stored[T literal](value T) fieldRule {
 }
 
 // derived is a stored default that depends on the field's siblings.
-func derived(fallback func(siblings definition.Object) definition.Node) fieldRule {
-	return fieldRule{fallback: fallback, stored: true}
+func derived(byDefault func(siblings definition.Object) definition.Node) fieldRule {
+	return fieldRule{defaultOf: byDefault, stored: true}
 }
 
 // implied is a default that the server leaves absent.
 func implied[T literal](value T) fieldRule {
-	return fieldRule{fallback: constant(value)}
+	return fieldRule{defaultOf: constant(value)}
 }
 
 // when limits a default to the structs that meet a condition.
 func (r fieldRule) when(applies func(siblings definition.Object) bool) fieldRule {
-	fallback := r.fallback
-	r.fallback = func(siblings definition.Object) definition.Node {
+	byDefault := r.defaultOf
+	r.defaultOf = func(siblings definition.Object) definition.Node {
 		if applies(siblings) {
-			return fallback(siblings)
+			return byDefault(siblings)
 		}
 		return nil
 	}
@@ -102,16 +104,11 @@ func keyedBy(keys ...string) fieldRule {
 	return fieldRule{keys: keys}
 }
 
-// is tests a sibling against some texts, of which "" stands for an absent value.
+// is tests whether a sibling field has one of some values. "" matches an absent field.
 func is(name string, texts ...string) func(definition.Object) bool {
 	return func(siblings definition.Object) bool {
 		actual, _ := definition.ScalarText(siblings[name])
-		for _, text := range texts {
-			if actual == text {
-				return true
-			}
-		}
-		return false
+		return slices.Contains(texts, actual)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-// form is the sort of value that a Go type takes in a manifest.
+// form is the JSON type that a Go type has in a manifest.
 type form int
 
 const (
@@ -33,21 +33,21 @@ const (
 	formResourceAmount // a quantity that the server rounds up to thousandths
 )
 
-// shape is what the walks need to know of a Go type. Walking a tree beside its
-// shape, unlike decoding into the type, keeps the keys that the type lacks.
+// shape is the schema of a Go type. Walking a manifest along its schema, unlike
+// decoding it into the type, keeps the fields that the type lacks.
 type shape struct {
 	form form
 	// fields belongs to a struct, and element to a map or list.
 	fields  map[string]*slot
 	element *slot
-	// defaulted names the fields that have a fallback.
+	// defaulted names the fields that have a default.
 	defaulted []string
 	// partial is true of our own types, which list only some of their fields.
 	partial bool
 	typeRule
 }
 
-// slot is a place that holds a value: a field, or the elements of a map or list.
+// slot is the schema of one field, or of the elements of a map or list: its type's shape and its own rules.
 type slot struct {
 	*shape
 	// pointer is true where a zero differs from an absent value.
@@ -81,14 +81,19 @@ func (s *slot) atomic() bool {
 	return s.atomicType || s.atomicMap || s.form == formList && s.keys == nil && !s.merged
 }
 
-// identity tells an item of a keyed list from the others, with a key at its default as if written out.
+// alwaysPresent reports whether the value is a struct that exists although nobody set it, such as spec.strategy.
+func (s *slot) alwaysPresent() bool {
+	return s.form == formStruct && !s.pointer && !s.atomic()
+}
+
+// identity joins the merge keys of a list's item. A key that the item lacks counts as its default.
 func (s *slot) identity(item definition.Node) string {
 	object, _ := item.(definition.Object)
 	var identity string
 	for _, key := range s.keys {
 		text, _ := definition.ScalarText(object[key])
-		if fallback := s.element.child(key).fallback; text == "" && fallback != nil {
-			text, _ = definition.ScalarText(fallback(object))
+		if byDefault := s.element.child(key).defaultOf; text == "" && byDefault != nil {
+			text, _ = definition.ScalarText(byDefault(object))
 		}
 		identity += text + "\x00"
 	}
@@ -160,7 +165,7 @@ func (s *shape) addFields(goType reflect.Type) {
 		if key := field.Tag.Get("patchMergeKey"); key != "" && added.keys == nil {
 			added.keys = []string{key}
 		}
-		if added.fallback != nil {
+		if added.defaultOf != nil {
 			s.defaulted = append(s.defaulted, name)
 		}
 		s.fields[name] = added

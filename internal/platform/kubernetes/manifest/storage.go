@@ -34,15 +34,15 @@ func storedIn(object definition.Object) string {
 	return ""
 }
 
-// deletesClaims reports whether a StatefulSet takes its claims with it on an occasion. By default they stay.
-func deletesClaims(statefulSet definition.Object, occasion string) bool {
+// deletesClaims reports whether a StatefulSet's retention policy deletes its claims whenDeleted or whenScaled.
+func deletesClaims(statefulSet definition.Object, when string) bool {
 	spec := objectAt(statefulSet, "spec")
-	return len(itemsAt(spec, "volumeClaimTemplates")) > 0 && objectAt(spec, "persistentVolumeClaimRetentionPolicy")[occasion] == "Delete"
+	return len(itemsAt(spec, "volumeClaimTemplates")) > 0 && objectAt(spec, "persistentVolumeClaimRetentionPolicy")[when] == "Delete"
 }
 
-// lossInPlace lists the losses that StoredData does not cover.
-func lossInPlace(running, wanted app.Object, action app.Action) []string {
-	// Keeping an object does not hold against its recreation.
+// dataLostByUpdate lists the data that an update deletes. StoredData covers deleted objects.
+func dataLostByUpdate(running, wanted app.Object, action app.Action) []string {
+	// A keep policy does not prevent a recreation.
 	if data := storedIn(running.Normal); action == app.ActionRecreate && data != "" && Kept(running.Normal) {
 		return []string{data}
 	}
@@ -58,7 +58,7 @@ func lossInPlace(running, wanted app.Object, action app.Action) []string {
 }
 
 func ordinalsOf(statefulSet definition.Object) (first, end int64, counted bool) {
-	first, _ = definition.AsInt(definition.At[definition.Node](statefulSet, "spec", "ordinals", "start"))
+	first = intAt(statefulSet, "spec", "ordinals", "start")
 	count, counted := definition.AsInt(objectAt(statefulSet, "spec")["replicas"])
 	return first, first + count, counted
 }

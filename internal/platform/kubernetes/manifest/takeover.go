@@ -1,28 +1,26 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-// Takeover returns the managedFields that a live object needs before the body
-// is applied, or false if its own will do. An apply removes only what we alone
-// own, so whatever the plan removes must first become ours: fields that kubectl
-// wrote before an import, drift that replaced a declared value, and defaults
-// that exclude the new choice.
+// Takeover returns the managedFields that a live object needs before the body is applied, or
+// false if it needs no change. Server-side apply removes only the fields that we alone own, so
+// whatever the plan removes must first become ours: fields that kubectl wrote before an import,
+// drift that replaced a declared value, and defaults that conflict with a new value.
 func Takeover(live, body definition.Object, differences []definition.Difference) (definition.List, bool) {
-	entries, _ := definition.Clone(itemsAt(live, "metadata", "managedFields")).(definition.List)
-	t := takeover{live: live, body: body}
-	for entry := range objectsAt(entries) {
-		t.managers = append(t.managers, managerOf(entry))
-	}
-	if t.ours = ourFields(t.managers); t.ours == nil {
-		t.ours = fieldSet{}
-		entries = append(entries, definition.Object{
-			"manager": FieldManager, "operation": "Apply", "apiVersion": body["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": t.ours,
-		})
+	entries := slices.Clone(itemsAt(live, "metadata", "managedFields"))
+	t := takeover{root: cursor{live: live, body: body, schema: slotOf(body)}, managers: managersOf(live), changed: map[int]*fieldpath.Set{}}
+	if !slices.ContainsFunc(t.managers, manager.isOurs) {
+		entries = append(entries, definition.Object{"manager": FieldManager, "operation": "Apply", "apiVersion": body["apiVersion"], "fieldsType": "FieldsV1"})
+		t.managers = managersOf(definition.Object{"metadata": definition.Object{"managedFields": entries}})
 	}
 	for _, difference := range differences {
 		if difference.Kind == definition.Removed || difference.To == nil {
@@ -32,131 +30,119 @@ func Takeover(live, body definition.Object, differences []definition.Difference)
 		}
 	}
 	for _, strategy := range []string{"strategy", "updateStrategy"} {
-		if rollsOut(KeyOf(body)) && !rolls(objectAt(body, "spec", strategy)) {
+		if rollsOut(KeyOf(body)) && !isRollingUpdate(objectAt(body, "spec", strategy)) {
 			t.claimRemoved(definition.Fields("spec", strategy, "rollingUpdate"))
 		}
 	}
-	// kubectl's record would go stale, and holds a Secret's values in the clear. Some of our own marks are set by a patch.
+	// kubectl's last-applied annotation would go stale, and holds a Secret's values in the clear.
+	// Some of our own annotations are set by a patch, so our apply does not own them.
 	for name := range objectAt(live, "metadata", "annotations") {
 		if name == lastAppliedAnnotation || strings.HasPrefix(name, ownAnnotationPrefix) {
 			t.claimRemoved(definition.Fields("metadata", "annotations", name))
 		}
 	}
-	return slices.DeleteFunc(entries, func(entry definition.Node) bool { return len(objectAt(entry, "fieldsV1")) == 0 }), t.needed
+	for i, set := range t.changed {
+		encoded, _ := set.ToJSON() // Only an element without a name, key or value fails.
+		entry := definition.CloneObject(objectAt(entries[i]))
+		entry["fieldsV1"], _ = definition.Unmarshal(encoded)
+		entries[i] = entry
+	}
+	return slices.DeleteFunc(entries, func(entry definition.Node) bool { return len(objectAt(entry, "fieldsV1")) == 0 }), len(t.changed) > 0
 }
 
 type takeover struct {
-	live, body definition.Object
-	managers   []manager
-	ours       fieldSet
-	needed     bool
+	root     cursor
+	managers []manager
+	// changed holds the new fields of a manager, by its index.
+	changed map[int]*fieldpath.Set
 }
 
-// position is one place in the live object and in the body, which may lack it.
-type position struct {
-	at         location
-	keys       []string // the way in a field set
+// cursor is one value of the live object, and the same value in the body, which may lack it.
+type cursor struct {
+	at location
+	// path is how to spell at in a set that does not hold it yet.
+	path       fieldpath.Path
 	live, body definition.Node
-	place      *slot
+	schema     *slot
 }
 
-func (t *takeover) root() position {
-	return position{live: t.live, body: t.body, place: slotOf(t.body)}
+func (c cursor) child(way hop, element fieldpath.PathElement, live, body definition.Node, schema *slot) cursor {
+	return cursor{append(slices.Clip(c.at), way), append(slices.Clip(c.path), element), live, body, schema}
 }
 
 // down follows a step of a normal form's path. It fails inside an atomic value, which an apply replaces anyway.
-func (p position) down(step definition.Step) (position, bool) {
-	var next position
-	var way hop
-	var key string
+func (c cursor) down(step definition.Step) (next cursor, found bool) {
 	switch {
-	case p.place.atomic() || step.Kind == definition.IndexStep:
-		return position{}, false
+	case c.schema.atomic() || step.Kind == definition.IndexStep:
 	case step.Kind == definition.FieldStep:
-		next = position{live: objectAt(p.live)[step.Field], body: objectAt(p.body)[step.Field], place: p.place.child(step.Field)}
-		way, key = hop{name: step.Field}, "f:"+step.Field
+		name := step.Field
+		next = c.child(hop{name: name}, fieldpath.FieldNameElement(name), objectAt(c.live)[name], objectAt(c.body)[name], c.schema.child(name))
 	default:
 		match := definition.Object{}
 		for _, condition := range step.Match {
 			match[condition.Field] = condition.Value
 		}
-		identity := p.place.identity(match)
-		next = position{live: p.place.byIdentity(p.live)[identity], body: p.place.byIdentity(p.body)[identity], place: p.place.item()}
-		for _, name := range p.place.keys {
-			match[name] = objectAt(next.live)[name]
+		identity := c.schema.identity(match)
+		item := c.schema.byIdentity(c.live)[identity]
+		var key value.FieldList
+		for _, name := range slices.Sorted(slices.Values(c.schema.keys)) {
+			key = append(key, value.Field{Name: name, Value: valueOf(objectAt(item)[name])})
 		}
-		way, key = hop{item: next.live}, "k:"+string(definition.Marshal(match))
+		next = c.child(hop{item: item}, fieldpath.KeyElement(key...), item, c.schema.byIdentity(c.body)[identity], c.schema.item())
 	}
-	next.at, next.keys = append(slices.Clip(p.at), way), append(slices.Clip(p.keys), key)
 	return next, next.live != nil
 }
 
-// claimRemoved claims the outermost thing on a path that the body drops as a whole.
+// claimRemoved claims the outermost value on a path that the body drops as a whole.
 func (t *takeover) claimRemoved(path definition.Path) {
-	here := t.root()
+	here := t.root
 	for i, step := range path {
 		var found bool
 		if here, found = here.down(step); !found {
 			return
 		}
-		// Maps, keyed lists and plain structs stay for the sake of what others put in them.
-		goesWhole := i == len(path)-1 || here.place.pointer || here.place.atomic() || step.Kind == definition.MatchStep
-		if here.body == nil && goesWhole {
+		// Maps, keyed lists and plain structs stay, since others may have put something in them.
+		removedWhole := i == len(path)-1 || here.schema.pointer || here.schema.atomic() || step.Kind == definition.MatchStep
+		if here.body == nil && removedWhole {
 			t.claim(here)
 			return
 		}
 	}
 }
 
-// claimItems claims the items that leave a list that the server merges and the normal form does not key.
+// claimItems claims the items that leave a list which the server merges and the normal form does
+// not key, such as finalizers or a list of a custom kind.
 func (t *takeover) claimItems(path definition.Path, declared definition.List) {
-	here := t.root()
+	here := t.root
 	for _, step := range path {
 		var found bool
 		if here, found = here.down(step); !found {
 			return
 		}
 	}
+	items := itemsAt(here.live)
 	for _, owner := range t.managers {
-		for key := range here.at.in(owner.fields) {
-			selected := func(item definition.Node) bool { return selects(key, item) }
-			index := slices.IndexFunc(itemsAt(here.live), selected)
-			if index >= 0 && slices.ContainsFunc(declared, selected) && !slices.ContainsFunc(itemsAt(here.body), selected) {
-				t.claim(position{at: append(slices.Clip(here.at), hop{item: itemsAt(here.live)[index]}), keys: append(slices.Clip(here.keys), key)})
+		for _, element := range elementsOf(here.at.below(owner.owned())) {
+			selected := func(item definition.Node) bool { return selects(element, item) }
+			if i := slices.IndexFunc(items, selected); i >= 0 && slices.ContainsFunc(declared, selected) && !slices.ContainsFunc(itemsAt(here.body), selected) {
+				t.claim(here.child(hop{item: items[i]}, element, items[i], nil, here.schema.item()))
 			}
 		}
 	}
 }
 
-func (t *takeover) claim(target position) {
-	for _, owner := range t.managers {
-		if !owner.isOurs() && release(owner.fields, target.at) {
-			t.needed = true
+// claim makes us the only owner of a value.
+func (t *takeover) claim(target cursor) {
+	for i, owner := range t.managers {
+		set := cmp.Or(t.changed[i], owner.owned())
+		path := target.at.pathIn(set)
+		owns := len(path) == len(target.at)
+		switch {
+		case !owner.isOurs() && owns:
+			t.changed[i] = set.RecursiveDifference(fieldpath.NewSet(path))
+		// An apply removes a list item only if we own the item itself, and not just some of its fields.
+		case owner.isOurs() && (!owns || path[len(path)-1].Key != nil && !set.Has(path)):
+			t.changed[i] = set.Union(fieldpath.NewSet(append(path, target.path[len(path):]...)))
 		}
 	}
-	fields := t.ours
-	for i, next := range target.at {
-		key, owned := next.keyIn(fields)
-		if !owned {
-			key, t.needed = target.keys[i], true
-			fields[key] = fieldSet{}
-		}
-		fields = objectAt(fields, key)
-	}
-	// Owning only some fields of an item would leave the item.
-	if last := target.keys[len(target.keys)-1]; strings.HasPrefix(last, "k:") && len(fields) > 0 && fields["."] == nil {
-		fields["."], t.needed = fieldSet{}, true
-	}
-}
-
-// release takes a location out of a field set, and with it the parents that held nothing else.
-func release(fields fieldSet, at location) bool {
-	key, owned := at[0].keyIn(fields)
-	if !owned || len(at) > 1 && !release(objectAt(fields, key), at[1:]) {
-		return false
-	}
-	if len(at) == 1 || len(objectAt(fields, key)) == 0 {
-		delete(fields, key)
-	}
-	return true
 }

@@ -3,11 +3,12 @@ package manifest
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-// The readers below take a tree of any shape, and find nothing where it has another.
+// The readers below return nothing where a value is absent or has another type.
 
 func objectAt(root definition.Node, names ...string) definition.Object {
 	return definition.At[definition.Object](root, names...)
@@ -16,6 +17,11 @@ func objectAt(root definition.Node, names ...string) definition.Object {
 func itemsAt(root definition.Node, names ...string) definition.List {
 	items, _ := definition.Items(definition.At[definition.Node](root, names...))
 	return items
+}
+
+func intAt(root definition.Node, names ...string) int64 {
+	value, _ := definition.AsInt(definition.At[definition.Node](root, names...))
+	return value
 }
 
 // objectsAt yields the mappings in a list.
@@ -30,15 +36,7 @@ func objectsAt(root definition.Node, names ...string) iter.Seq[definition.Object
 }
 
 func containersOf(pod definition.Object) iter.Seq[definition.Object] {
-	return func(yield func(definition.Object) bool) {
-		for _, list := range []string{"initContainers", "containers"} {
-			for container := range objectsAt(pod, list) {
-				if !yield(container) {
-					return
-				}
-			}
-		}
-	}
+	return objectsAt(slices.Concat(itemsAt(pod, "initContainers"), itemsAt(pod, "containers")))
 }
 
 func isScalar(node definition.Node) bool {

@@ -17,7 +17,7 @@ const (
 	helmWeightAnnotation = "helm.sh/hook-weight"
 )
 
-// phase places a hook against the objects that are no hooks.
+// phase says whether a hook runs before, with or after the other objects.
 type phase int
 
 const (
@@ -50,14 +50,6 @@ func hookOf(object definition.Object) (hooks string, earliest phase, deployed bo
 	return hooks, earliest, deployed
 }
 
-// skippedHook says which sort of hook an object is, if it is one that no deployment runs.
-func skippedHook(object definition.Object) string {
-	if hooks, _, deployed := hookOf(object); !deployed {
-		return "a " + strconv.Quote(hooks) + " hook"
-	}
-	return ""
-}
-
 // Kept reports whether an object is to stay on the cluster when it leaves the definition or is destroyed.
 func Kept(object definition.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
@@ -69,7 +61,7 @@ func (n *normalizer) assignWaves() {
 	phases := make([]phase, len(objects))
 	weights := map[phase][]int{phaseMain: {0}}
 	for i := range objects {
-		phases[i], objects[i].Wave = n.placeOf(objects[i])
+		phases[i], objects[i].Wave = n.phaseAndWeight(objects[i])
 		weights[phases[i]] = append(weights[phases[i]], objects[i].Wave)
 	}
 	for at, unsorted := range weights {
@@ -86,10 +78,10 @@ func (n *normalizer) assignWaves() {
 		case phaseMain:
 		}
 	}
-	hoistPrerequisites(objects)
+	advancePrerequisites(objects)
 }
 
-func (n *normalizer) placeOf(object app.Object) (phase, int) {
+func (n *normalizer) phaseAndWeight(object app.Object) (phase, int) {
 	hooks, at, _ := hookOf(object.Source)
 	name := argoWaveAnnotation
 	switch {
@@ -101,23 +93,22 @@ func (n *normalizer) placeOf(object app.Object) (phase, int) {
 	text := strings.TrimSpace(annotation(object.Source, name))
 	// 31 bits leave room for the hooks where an int has 32.
 	weight, err := strconv.ParseInt(text, 10, 31)
-	// Helm takes a weight that it cannot read for 0.
+	// Helm reads an invalid weight as 0.
 	if err != nil && text != "" && name != helmWeightAnnotation {
-		n.fault(object.Origin, definition.Fields("metadata", "annotations", name), `must be a whole number of up to nine digits, such as "-1"`)
+		n.errorf(object.Origin, definition.Fields("metadata", "annotations", name), `must be a whole number of up to nine digits, such as "-1"`)
 	}
 	return at, int(weight)
 }
 
-// hoistPrerequisites moves each Namespace and CRD to the first wave that cannot be written without it.
-func hoistPrerequisites(objects []app.Object) {
+// advancePrerequisites moves each Namespace and CRD to the first wave that needs it.
+func advancePrerequisites(objects []app.Object) {
 	prerequisites := map[string]*app.Object{}
 	for i, object := range objects {
 		switch key := KeyOf(object.Source); key.builtin() {
 		case kindNamespace:
 			prerequisites["/"+key.Name] = &objects[i]
 		case kindCRD:
-			spec := objectAt(object.Source, "spec")
-			prerequisites[definition.At[string](spec, "names", "kind")+"."+definition.At[string](spec, "group")] = &objects[i]
+			prerequisites[definedKind(object.Source).GroupKind()] = &objects[i]
 		}
 	}
 	for _, object := range objects {

@@ -8,7 +8,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-var replicasPath = definition.Fields("spec", "replicas")
+var replicasPath, replicasLocation = definition.Fields("spec", "replicas"), fieldLocation("spec", "replicas")
 
 // PodTemplatePath returns the fields that lead to a workload's pod template, or nil.
 func PodTemplatePath(key Key) []string {
@@ -27,10 +27,10 @@ func rollsOut(key Key) bool {
 	return kind == kindDeployment || kind == kindStatefulSet || kind == kindDaemonSet
 }
 
-// holdsBack says why a workload's controller would leave its pods on an old template, or returns "".
-func holdsBack(workload definition.Object) string {
+// rolloutBlocker says why a workload's controller would leave its pods on an old template, or returns "".
+func rolloutBlocker(workload definition.Object) string {
 	spec := objectAt(workload, "spec")
-	partition, _ := definition.AsInt(definition.At[definition.Node](spec, "updateStrategy", "rollingUpdate", "partition"))
+	partition := intAt(spec, "updateStrategy", "rollingUpdate", "partition")
 	count, counted := definition.AsInt(spec["replicas"])
 	switch kind := KeyOf(workload).builtin(); {
 	case kind == kindReplicaSet || kind == kindReplicationController:
@@ -45,14 +45,12 @@ func holdsBack(workload definition.Object) string {
 	return ""
 }
 
+// holdsOutdatedPods reports whether a live workload has pods on an old template that its controller will not replace.
 func holdsOutdatedPods(live definition.Object) bool {
-	count := func(names ...string) int64 {
-		value, _ := definition.AsInt(definition.At[definition.Node](live, names...))
-		return value
-	}
+	count := func(names ...string) int64 { return intAt(live, names...) }
 	outdated := count("status", "replicas") > count("status", "updatedReplicas") ||
 		count("status", "currentNumberScheduled") > count("status", "updatedNumberScheduled")
-	return outdated && rollsOut(KeyOf(live)) && (holdsBack(live) != "" || count("spec", "updateStrategy", "rollingUpdate", "partition") > 0)
+	return outdated && rollsOut(KeyOf(live)) && (rolloutBlocker(live) != "" || count("spec", "updateStrategy", "rollingUpdate", "partition") > 0)
 }
 
 // The places in a pod's spec that name a ConfigMap or a Secret whose content the pod reads.
@@ -101,19 +99,16 @@ func appendNamed(keys []Key, key Key, node definition.Node, pattern definition.P
 	return keys
 }
 
-// leaveCountsToAutoscalers takes spec.replicas out of the normal form of whatever an autoscaler among the objects scales.
-func leaveCountsToAutoscalers(objects []app.Object) {
+// dropAutoscaledReplicas takes spec.replicas out of the normal form of whatever an autoscaler among the objects scales.
+func dropAutoscaledReplicas(objects []app.Object) {
 	targets := map[Key]bool{}
 	for _, object := range objects {
 		if target, scales := scaleTarget(object.Source); scales {
 			targets[target] = true
 		}
 	}
-	if len(targets) == 0 {
-		return
-	}
 	for i, object := range objects {
-		if targets[KeyOf(object.Source)] {
+		if len(targets) > 0 && targets[KeyOf(object.Source)] {
 			objects[i].Normal = withoutCount(object.Normal)
 		}
 	}
@@ -146,13 +141,13 @@ func declaresCount(object app.Object) bool {
 	return objectAt(object.Source, "spec")["replicas"] != nil && objectAt(object.Normal, "spec")["replicas"] != nil
 }
 
-// setsCount reports whether a difference in replicas is one to carry out. A
-// count that passes to an autoscaler, or back from one without being set, stays
-// as it is. One that is no longer set goes to 1 only if it is still ours.
-func setsCount(wanted app.Object, difference definition.Difference, scaledByOthers bool) bool {
+// changesReplicas reports whether a difference in replicas is to be applied. Replicas that pass to
+// an autoscaler, or back from one without being declared, stay as they are. Replicas that are no
+// longer declared go to 1, unless someone else has scaled the workload.
+func changesReplicas(wanted app.Object, difference definition.Difference, scaledByOthers bool) bool {
 	return declaresCount(wanted) || difference.Kind == definition.Changed && !scaledByOthers
 }
 
 func isScaledByOthers(live definition.Object) bool {
-	return location{{name: "spec"}, {name: "replicas"}}.ownedByAny(managersOf(live), func(m manager) bool { return m.subresource == "scale" })
+	return replicasLocation.ownedByAny(managersOf(live), func(m manager) bool { return m.subresource == "scale" })
 }
