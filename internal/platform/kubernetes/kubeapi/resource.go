@@ -3,6 +3,8 @@ package kubeapi
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
@@ -76,10 +78,7 @@ func (r Resource) Ref(namespace, name string) Ref {
 
 // APIVersion is the group and version as a manifest writes them.
 func (r Resource) APIVersion() string {
-	if r.Group == "" {
-		return r.Version
-	}
-	return r.Group + "/" + r.Version
+	return schema.GroupVersion{Group: r.Group, Version: r.Version}.String()
 }
 
 // BuiltIn reports whether the kind is one of Kubernetes' own.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,11 +14,9 @@ import (
 // clear, and are an error elsewhere.
 func (p *preparer) withoutDuplicates(items definition.List, schema *slot) definition.List {
 	latest := make(map[string]int, len(items))
-	superseded := map[int]bool{}
 	for i, item := range items {
 		identity := schema.identity(item)
 		if earlier, repeated := latest[identity]; repeated {
-			superseded[earlier] = true
 			repeat := fmt.Sprintf("has the same %s as item %d", strings.Join(schema.keys, " and "), earlier)
 			if outcome := mergeDuplicate(p.path[len(p.path)-1].Field, items[earlier:i+1]); outcome != "" {
 				p.warnings = append(p.warnings, finding{path: p.path.Index(i), message: repeat + "; " + outcome})
@@ -27,14 +26,12 @@ func (p *preparer) withoutDuplicates(items definition.List, schema *slot) defini
 		}
 		latest[identity] = i
 	}
-	if len(superseded) == 0 {
+	if len(latest) == len(items) {
 		return items
 	}
-	distinct := make(definition.List, 0, len(latest))
-	for i, item := range items {
-		if !superseded[i] {
-			distinct = append(distinct, item)
-		}
+	var distinct definition.List
+	for _, i := range slices.Sorted(maps.Values(latest)) {
+		distinct = append(distinct, items[i])
 	}
 	return distinct
 }

@@ -180,7 +180,7 @@ func valueOf(node definition.Node) value.Value {
 	return value.NewValueInterface(nil) // No server stores a number beyond float64.
 }
 
-// in returns the part of an unparsed fieldsV1 at the location, or nil.
+// in is below for a fieldsV1 that is not parsed.
 func (l location) in(fieldsV1 definition.Object) definition.Object {
 	for _, next := range l {
 		parent := fieldsV1

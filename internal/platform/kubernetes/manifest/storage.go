@@ -25,7 +25,7 @@ func storedIn(object definition.Object) string {
 	case kindNamespace:
 		return "everything in the namespace " + key.Name
 	case kindCRD:
-		return "every " + definition.At[string](object, "spec", "names", "kind") + " in the cluster"
+		return "every " + definedKind(object).Kind + " in the cluster"
 	case kindStatefulSet:
 		if deletesClaims(object, "whenDeleted") {
 			return "the volume claims of the StatefulSet " + key.Name

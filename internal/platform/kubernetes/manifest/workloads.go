@@ -47,10 +47,9 @@ func rolloutBlocker(workload definition.Object) string {
 
 // holdsOutdatedPods reports whether a live workload has pods on an old template that its controller will not replace.
 func holdsOutdatedPods(live definition.Object) bool {
-	count := func(names ...string) int64 { return intAt(live, names...) }
-	outdated := count("status", "replicas") > count("status", "updatedReplicas") ||
-		count("status", "currentNumberScheduled") > count("status", "updatedNumberScheduled")
-	return outdated && rollsOut(KeyOf(live)) && (rolloutBlocker(live) != "" || count("spec", "updateStrategy", "rollingUpdate", "partition") > 0)
+	outdated := intAt(live, "status", "replicas") > intAt(live, "status", "updatedReplicas") ||
+		intAt(live, "status", "currentNumberScheduled") > intAt(live, "status", "updatedNumberScheduled")
+	return outdated && rollsOut(KeyOf(live)) && (rolloutBlocker(live) != "" || intAt(live, "spec", "updateStrategy", "rollingUpdate", "partition") > 0)
 }
 
 // The places in a pod's spec that name a ConfigMap or a Secret whose content the pod reads.
