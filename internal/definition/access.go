@@ -28,6 +28,27 @@ func At[T Node](root Node, names ...string) T {
 	return value
 }
 
+// Objects returns the mappings in the list under the named fields.
+func Objects(root Node, names ...string) []Object {
+	var objects []Object
+	items, _ := Items(At[Node](root, names...))
+	for _, item := range items {
+		if object, ok := item.(Object); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// Put sets a field, or removes it if the value is nil, an empty string or an empty mapping.
+func Put(object Object, name string, value Node) {
+	if mapping, isMapping := value.(Object); value == nil || value == "" || isMapping && len(mapping) == 0 {
+		delete(object, name)
+		return
+	}
+	object[name] = value
+}
+
 func child(node Node, step Step) (Node, bool) {
 	if object, ok := node.(Object); ok {
 		value, found := object[step.Field]

@@ -103,6 +103,24 @@ func Parse(text string) ([]Document, error) {
 	return documents, nil
 }
 
+// Single returns the one mapping that a definition must be. kind names that mapping in errors.
+func Single(documents []Document, kind string) (Document, error) {
+	if len(documents) == 0 {
+		return Document{}, &Error{Message: "the definition is empty: it must be a " + kind}
+	}
+	if len(documents) > 1 {
+		return Document{}, documents[1].Errorf(nil, "a definition holds one %s: use a resource for each", kind)
+	}
+	document := documents[0]
+	if items, isList := Items(document.Root); isList && len(items) == 1 {
+		document = document.Sub(Path{}.Index(0))
+	}
+	if _, isMapping := document.Root.(Object); !isMapping {
+		return Document{}, document.Errorf(nil, "expected one %s, which is a mapping, and found %s", kind, TypeName(document.Root))
+	}
+	return document, nil
+}
+
 // chunk is the text between two "---" lines. Each may be JSON or YAML, and
 // have its own byte order mark, since people join files to make a definition.
 type chunk struct {

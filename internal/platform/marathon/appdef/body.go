@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/definition/schema"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -15,7 +16,7 @@ func repaired(written, normal object) object {
 	for _, key := range outputKeys {
 		delete(source, key)
 	}
-	if len(records(source, "fetch")) > 0 {
+	if len(definition.Objects(source, "fetch")) > 0 {
 		delete(source, "uris")
 	}
 	trimConstraints(source)
@@ -28,12 +29,12 @@ func repaired(written, normal object) object {
 	if len(definition.At[nodes](source, "ipAddress", "discovery", "ports")) == 0 {
 		delete(definition.At[object](source, "ipAddress"), "discovery")
 	}
-	for _, check := range records(source, "healthChecks") {
+	for _, check := range definition.Objects(source, "healthChecks") {
 		if lacksPort(check) {
 			check["portIndex"] = number("0")
 		}
 	}
-	ports := slices.Concat(records(source, "portDefinitions"), records(source, "container", "portMappings"), records(source, "container", "docker", "portMappings"))
+	ports := slices.Concat(definition.Objects(source, "portDefinitions"), definition.Objects(source, "container", "portMappings"), definition.Objects(source, "container", "docker", "portMappings"))
 	for _, entry := range ports {
 		if entry["protocol"] == protocolBothOld {
 			entry["protocol"] = protocolBoth
@@ -100,7 +101,7 @@ func (u Update) target() (object, Choices) {
 func (u Update) ReplacingBody() definition.Object {
 	target, choices := u.target()
 	body := CreateBody(u.To, u.Live.server, u.Secrets)
-	written := u.Secrets.Fill(choices.stored((&reader{printed: true}).normalize(u.To.Source)))
+	written := u.Secrets.Fill(choices.stored(storedForm(u.To.Source, 0, nil)))
 	for _, key := range differingKeys(written, target) {
 		switch {
 		case slices.Contains(networkingKeys, key):
@@ -125,7 +126,7 @@ func (u Update) ReplacingBody() definition.Object {
 // spellOutRemovals is for servers that always merge, where an absent key keeps its value.
 func spellOutRemovals(body, live, target object) {
 	for _, key := range differingKeys(live, target) {
-		member := appShape.fields[key]
+		member := appType.Fields[key]
 		switch {
 		case body[key] != nil, key == "fetch" && len(definition.At[nodes](body, "uris")) > 0:
 		case slices.Contains(networkingKeys, key) && key != "requirePorts":
@@ -133,11 +134,11 @@ func spellOutRemovals(body, live, target object) {
 			body[key] = target[key]
 		case key == "upgradeStrategy":
 			body[key] = defaultUpgradeStrategy(target)
-		case member.fallback != nil:
-			body[key] = member.fallback
-		case member.kind == mapping:
+		case member.Default != nil:
+			body[key] = member.Default
+		case member.Kind == schema.Map:
 			body[key] = object{}
-		case member.kind == list || member.kind == set:
+		case member.Kind == schema.List || member.Kind == schema.Set:
 			body[key] = nodes{}
 		}
 	}
@@ -159,7 +160,7 @@ func (l Live) Holds(request definition.Object, merging bool) bool {
 	if merging {
 		return definition.Equal(request["instances"], l.normal["instances"])
 	}
-	sent := app.Object{Source: request, Normal: (&reader{printed: true}).normalize(request)}
+	sent := app.Object{Source: request, Normal: storedForm(request, 0, nil)}
 	projected, _ := l.Project(sent)
 	return definition.Equal(projected, sent.Normal)
 }

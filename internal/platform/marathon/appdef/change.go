@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
 // current returns a projected app as the server holds it, with its choices put back.
@@ -57,7 +58,7 @@ func (c Choices) fill(tree object, declared app.Object, role string) {
 	if role != "" && tree["role"] == nil {
 		tree["role"] = role
 	}
-	for _, network := range records(tree, "networks") {
+	for _, network := range definition.Objects(tree, "networks") {
 		if name := cmp.Or(c.Network, c.Server.Network); name != "" && network["mode"] == modeContainer && network["name"] == nil {
 			network["name"] = name
 		}
@@ -134,7 +135,7 @@ func residentConflict(current, next object) string {
 	}
 	before, after := reservation(current), reservation(next)
 	if changed := differingKeys(before, after); len(changed) > 0 {
-		return "Marathon cannot change the " + sentence(changed) + " of an app that has or gains a persistent volume"
+		return "Marathon cannot change the " + schema.Summary(changed) + " of an app that has or gains a persistent volume"
 	}
 	return ""
 }
@@ -179,9 +180,9 @@ func (c Choices) mergeConflict(current, next object) string {
 func (c Choices) Unsupported(declared app.Object) string {
 	var keys []string
 	for key := range declared.Normal {
-		if !appShape.fields[key].storedBy(c.Server.Version) {
+		if !appType.Fields[key].StoredBy(int(c.Server.Version)) {
 			keys = append(keys, key)
 		}
 	}
-	return sentence(keys)
+	return schema.Summary(keys)
 }

@@ -66,10 +66,9 @@ type Live struct {
 // ReadLive normalizes a server's answer. It refuses nothing, and leaves out what that release should not know.
 func ReadLive(printed definition.Object, server Server) Live {
 	server.Version = versionOf(printed, server.Version)
-	r := reader{server: min(server.Version, v1_12-1), printed: true}
 	return Live{
-		server: server, printed: printed, normal: r.normalize(printed),
-		portlessCheck: slices.ContainsFunc(records(printed, "healthChecks"), lacksPort) && !server.Version.before(v1_5),
+		server: server, printed: printed, normal: storedForm(printed, min(server.Version, v1_12-1), nil),
+		portlessCheck: slices.ContainsFunc(definition.Objects(printed, "healthChecks"), lacksPort) && !server.Version.before(v1_5),
 	}
 }
 
@@ -84,14 +83,13 @@ func (l Live) SameAs(other Live, ignored []definition.Path) bool {
 
 // stored returns what of a normal form the server would keep.
 func (c Choices) stored(normal object) object {
-	r := reader{server: c.Server.Version, extra: c.Extra, printed: true}
 	if !c.Server.Version.before(v1_5) && normal["healthChecks"] != nil {
 		normal = definition.CloneObject(normal)
-		for _, check := range records(normal, "healthChecks") {
+		for _, check := range definition.Objects(normal, "healthChecks") {
 			delete(check, "ignoreHttp1xx")
 		}
 	}
-	tree := r.normalize(normal)
+	tree := storedForm(normal, c.Server.Version, c.Extra)
 	// 1.9 silently removes the roles that the app cannot use. Later releases refuse them.
 	if roles := definition.At[nodes](tree, "acceptedResourceRoles"); roles != nil && c.Server.Version >= v1_9 && c.Server.Version < v1_10 {
 		own := cmp.Or(definition.At[string](tree, "role"), c.Role)
@@ -138,7 +136,7 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 	open := definition.CloneObject(l.normal)
 	choices := Choices{Server: l.server, Ports: ServicePorts(l), PortlessCheck: l.portlessCheck}
 	for _, key := range slices.Sorted(maps.Keys(declared.Normal)) {
-		if _, known := appShape.fields[key]; !known && l.printed[key] != nil {
+		if _, known := appType.Fields[key]; !known && l.printed[key] != nil {
 			open[key], choices.Extra = l.printed[key], append(choices.Extra, key)
 		}
 	}
@@ -152,8 +150,8 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 		choices.Role = definition.At[string](open, "role")
 		delete(open, "role")
 	}
-	networks := records(open, "networks")
-	for i, network := range records(declared.Normal, "networks") {
+	networks := definition.Objects(open, "networks")
+	for i, network := range definition.Objects(declared.Normal, "networks") {
 		if i >= len(networks) || network["name"] != nil {
 			continue
 		}
@@ -163,14 +161,14 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 		}
 	}
 	// Whether one of the uris is extracted depends on its ending, which a secret may hide.
-	fetched := records(open, "fetch")
+	fetched := definition.Objects(open, "fetch")
 	for i, uri := range definition.At[nodes](declared.Source, "uris") {
 		if written := definition.At[string](uri); i < len(fetched) && secrets.HasPlaceholder(written) {
 			fetched[i]["extract"] = isArchive(written)
 		}
 	}
 	choices.UnnamedPort = l.unassignPorts(open, portsOf(declared.Normal))
-	shorten(open, appShape)
+	appType.Shorten(open)
 	dropPortDefaults(open)
 	return open, choices
 }
@@ -205,7 +203,7 @@ func (l Live) Definition() definition.Object {
 	}
 	open := definition.CloneObject(short)
 	l.unassignPorts(open, portList{key: "portDefinitions"})
-	shorten(open, appShape)
+	appType.Shorten(open)
 	dropPortDefaults(open)
 	ports, entries := portsOf(open), portsOf(short).entries()
 	if ports.parent[ports.key] == nil && (entries[0]["name"] != nil || l.server.Version.before(v1_0)) && l.server.assigns(ServicePorts(l)[0]) {

@@ -20,7 +20,7 @@ const (
 var networkingKeys = []string{"container", "networks", "ipAddress", "ports", "portDefinitions", "requirePorts"}
 
 func networkMode(tree object) string {
-	if networks := records(tree, "networks"); len(networks) > 0 {
+	if networks := definition.Objects(tree, "networks"); len(networks) > 0 {
 		return definition.At[string](networks[0], "mode")
 	}
 	return modeHost
@@ -32,20 +32,20 @@ func (r *reader) translateNetworks(tree object) {
 	legacyMode := definition.At[string](docker, "network")
 	address, hasAddress := tree["ipAddress"].(object)
 	if definition.At[string](tree, "container", "type") == "MESOS" && !r.printed && (legacyMode != "" || len(definition.At[nodes](docker, "portMappings")) > 0) {
-		r.refuse(definition.Fields("container", "docker"), "takes no network or portMappings in a MESOS container; use networks and container.portMappings")
+		r.Refuse(definition.Fields("container", "docker"), "takes no network or portMappings in a MESOS container; use networks and container.portMappings")
 	}
 	delete(docker, "network")
 	delete(tree, "ipAddress")
 	r.discard(address, definition.Fields("ipAddress", "groups"), nil)
 
 	if hasAddress && len(definition.At[nodes](tree, "ports"))+len(definition.At[nodes](tree, "portDefinitions")) > 0 {
-		r.refuse(definition.Fields("ipAddress"), "may not be set together with ports or portDefinitions")
+		r.Refuse(definition.Fields("ipAddress"), "may not be set together with ports or portDefinitions")
 	}
 	switch modern := tree["networks"] != nil; {
 	case modern && legacyMode != "":
-		r.refuse(definition.Fields("container", "docker", "network"), "may not be set together with networks, which replaced it")
+		r.Refuse(definition.Fields("container", "docker", "network"), "may not be set together with networks, which replaced it")
 	case modern && hasAddress:
-		r.refuse(definition.Fields("ipAddress"), "may not be set together with networks, which replaced it")
+		r.Refuse(definition.Fields("ipAddress"), "may not be set together with networks, which replaced it")
 	case legacyMode == "BRIDGE", legacyMode == "" && address["networkName"] == defaultBridgeName:
 		tree["networks"] = nodes{withValues(object{"mode": modeBridge}, object{"labels": address["labels"]})}
 	case legacyMode == "USER", legacyMode == "" && hasAddress:
@@ -57,7 +57,7 @@ func (r *reader) translateNetworks(tree object) {
 		r.discard(tree, definition.Fields("ports"), nodes{})
 		r.discard(tree, definition.Fields("portDefinitions"), nodes{})
 	}
-	r.gatherMappings(definition.At[object](tree, "container"), records(address, "discovery", "ports"))
+	r.gatherMappings(definition.At[object](tree, "container"), definition.Objects(address, "discovery", "ports"))
 }
 
 // withValues adds the values that are not nil.
@@ -77,7 +77,7 @@ func (r *reader) gatherMappings(container object, discovered []object) {
 		if container["portMappings"] == nil {
 			container["portMappings"] = old
 		} else if len(old) > 0 {
-			r.refuse(definition.Fields("container", "docker", "portMappings"), "may not be set together with container.portMappings")
+			r.Refuse(definition.Fields("container", "docker", "portMappings"), "may not be set together with container.portMappings")
 		}
 		delete(docker, "portMappings")
 	}
@@ -85,7 +85,7 @@ func (r *reader) gatherMappings(container object, discovered []object) {
 		return
 	}
 	if container["type"] != "MESOS" || container["portMappings"] != nil {
-		r.refuse(definition.Fields("ipAddress", "discovery"), "is only for a MESOS container without portMappings")
+		r.Refuse(definition.Fields("ipAddress", "discovery"), "is only for a MESOS container without portMappings")
 		return
 	}
 	mappings := make(nodes, len(discovered))
@@ -107,8 +107,8 @@ func (r *reader) translatePorts(tree object) {
 				definitions[i] = object{"port": port}
 			}
 			tree["portDefinitions"] = definitions
-		} else if !slices.EqualFunc(ports, records(tree, "portDefinitions"), func(port definition.Node, entry object) bool { return port == entry["port"] }) {
-			r.refuse(definition.Fields("ports"), "disagrees with portDefinitions; keep one of them")
+		} else if !slices.EqualFunc(ports, definition.Objects(tree, "portDefinitions"), func(port definition.Node, entry object) bool { return port == entry["port"] }) {
+			r.Refuse(definition.Fields("ports"), "disagrees with portDefinitions; keep one of them")
 		}
 	}
 	container := definition.At[object](tree, "container")
@@ -119,7 +119,7 @@ func (r *reader) translatePorts(tree object) {
 	r.discard(tree, definition.Fields("requirePorts"), false)
 	spellOutPorts(tree)
 	mappings := definition.At[nodes](container, "portMappings")
-	for i, entry := range records(tree, "portDefinitions") {
+	for i, entry := range definition.Objects(tree, "portDefinitions") {
 		if i == len(mappings) {
 			mappings = append(mappings, object{"containerPort": number("0")})
 		}
@@ -149,7 +149,7 @@ func portsOf(tree object) portList {
 func (p portList) entries() []object {
 	switch {
 	case p.parent[p.key] != nil:
-		return records(p.parent, p.key)
+		return definition.Objects(p.parent, p.key)
 	case p.key == "portDefinitions":
 		return []object{{"port": number("0"), "name": defaultPortName}}
 	}
@@ -196,7 +196,7 @@ func ServicePorts(live Live) []int {
 // CheckNetworks refuses networks that a server before 1.5 has no syntax for.
 func (s Server) CheckNetworks(normal definition.Object) error {
 	bridgesMesos := networkMode(normal) == modeBridge && definition.At[string](normal, "container", "type") != "DOCKER"
-	if s.Version.before(v1_5) && (bridgesMesos || len(records(normal, "networks")) > 1) {
+	if s.Version.before(v1_5) && (bridgesMesos || len(definition.Objects(normal, "networks")) > 1) {
 		return errors.New("networks: Marathon before 1.5 gives an app one network at most, and a bridge only to a DOCKER container")
 	}
 	return nil
@@ -212,7 +212,7 @@ func legacyNetworking(normal object, server Version) object {
 	mappings := container["portMappings"]
 	delete(container, "portMappings")
 	if mode == modeContainer {
-		network := records(tree, "networks")[0]
+		network := definition.Objects(tree, "networks")[0]
 		result["ipAddress"] = withValues(object{}, object{"networkName": network["name"], "labels": network["labels"]})
 	}
 

@@ -8,18 +8,49 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/secrets"
 )
+
+// reader turns one app into its normal form.
+type reader struct {
+	schema.Reader
+	// printed is true for a server's own output, which has a few spellings that Marathon refuses as input.
+	printed bool
+	// extra names top-level keys that the schema lacks and the server stores all the same.
+	extra []string
+	// discarded lists the paths that Marathon accepts and does not store.
+	discarded []string
+}
+
+// printedAliases are the spellings of enums that only a server's output may have.
+var printedAliases = map[string]string{protocolBothOld: protocolBoth}
+
+// storedForm returns the normal form of what a server of this version keeps of an app. It refuses nothing.
+func storedForm(tree object, server Version, extra []string) object {
+	r := reader{Reader: schema.Reader{Version: int(server)}, printed: true, extra: extra}
+	return r.normalize(tree)
+}
+
+// keepsUnknown trusts a server that is unknown, or newer than the schema, with any key.
+func (r *reader) keepsUnknown(path definition.Path) bool {
+	return !Version(r.Version).before(v1_12) || len(path) == 1 && slices.Contains(r.extra, path[0].Field)
+}
 
 // normalize returns the short normal form of an app whose ids are absolute: today's syntax, without defaults.
 func (r *reader) normalize(written object) object {
+	r.KeepUnknown, r.Unchecked = r.keepsUnknown, secrets.HasPlaceholder
+	if r.printed {
+		r.Aliases = printedAliases
+	}
 	written = maps.Clone(written)
 	for _, key := range outputKeys {
 		delete(written, key)
 	}
-	tree := r.readRecord(written, appShape, make(definition.Path, 0, 8))
+	tree := r.Read(appType, written)
 	dropSecretMark(tree)
-	// After a wrong type, the rules between fields would only report its echoes.
-	readFaults := len(r.faults)
+	// After a wrong type, the rules between fields would only report what follows from it.
+	readFaults := len(r.Faults)
 
 	if r.printed {
 		trimConstraints(tree)
@@ -31,13 +62,13 @@ func (r *reader) normalize(written object) object {
 	r.translateVolumes(tree)
 	r.validate(tree)
 	if readFaults > 0 {
-		r.faults = r.faults[:readFaults]
+		r.Faults = r.Faults[:readFaults]
 	}
 
 	r.settleHealthChecks(tree)
 	r.settleContainer(tree)
 	r.settleStrategies(tree)
-	shorten(tree, appShape)
+	appType.Shorten(tree)
 	dropPortDefaults(tree)
 	return tree
 }
@@ -76,13 +107,13 @@ func (r *reader) translateURIs(tree object) {
 	if len(uris) == 0 {
 		return
 	}
-	if fetch := records(tree, "fetch"); fetch != nil {
+	if fetch := definition.Objects(tree, "fetch"); fetch != nil {
 		// Servers before 1.5 print both, with every entry spelled out.
 		mirrored := slices.EqualFunc(uris, fetch, func(uri definition.Node, entry object) bool {
 			return uri == entry["uri"] && (r.printed || entry["extract"] != nil && entry["executable"] != nil && entry["cache"] != nil)
 		})
 		if !mirrored {
-			r.refuse(definition.Fields("uris"), "may not be set together with fetch; keep one of them")
+			r.Refuse(definition.Fields("uris"), "may not be set together with fetch; keep one of them")
 		}
 		return
 	}
@@ -108,7 +139,7 @@ func runsOnAgent(check object) bool {
 }
 
 func (r *reader) settleHealthChecks(tree object) {
-	for i, check := range records(tree, "healthChecks") {
+	for i, check := range definition.Objects(tree, "healthChecks") {
 		path := definition.Fields("healthChecks").Index(i)
 		if lacksPort(check) {
 			check["portIndex"] = number("0")
@@ -120,7 +151,7 @@ func (r *reader) settleHealthChecks(tree object) {
 			r.discarded = append(r.discarded, path.Field("ignoreHttp1xx").String()+" (from 1.5 on)")
 		}
 		if !runsOnAgent(check) {
-			r.discard(check, path.Field("delaySeconds"), healthCheck.fields["delaySeconds"].fallback)
+			r.discard(check, path.Field("delaySeconds"), healthCheck.Fields["delaySeconds"].Default)
 			r.discard(check, path.Field("ipProtocol"), "IPv4")
 		}
 		if !strings.Contains(definition.At[string](check, "protocol"), "HTTP") {
@@ -156,9 +187,14 @@ func (r *reader) settleStrategies(tree object) {
 		delete(tree, "upgradeStrategy")
 	}
 	unreachable, timed := tree["unreachableStrategy"].(object)
-	if IsResident(tree) || timed && definition.Equal(shorten(unreachable, appShape.fields["unreachableStrategy"]), object{}) {
+	if IsResident(tree) || timed && definition.Equal(appType.Fields["unreachableStrategy"].Shorten(unreachable), object{}) {
 		delete(tree, "unreachableStrategy")
 	}
 	r.discard(tree, definition.Fields("residency"),
 		object{"relaunchEscalationTimeoutSeconds": number("3600"), "taskLostBehavior": "WAIT_FOREVER"})
+}
+
+func intAt(root object, names ...string) int {
+	value, _ := definition.AsInt(definition.At[number](root, names...))
+	return int(value)
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
 const (
@@ -109,7 +109,7 @@ func (p *parser) resolve(document definition.Document, path definition.Path, bas
 	case node == nil:
 		p.refuse(document, path, "is required")
 	case !isText:
-		p.refuse(document, path, "%s", mismatch(node, str))
+		p.refuse(document, path, "%v", str.Mismatch(node))
 	case written == "":
 		p.refuse(document, path, "must not be empty")
 	case err != nil:
@@ -189,15 +189,12 @@ func (p *parser) addApp(document definition.Document, parent group) {
 
 	r := reader{printed: isPrinted(root)}
 	normal := r.normalize(source)
-	slices.SortStableFunc(r.faults, func(a, b fault) int { return cmp.Compare(a.path.String(), b.path.String()) })
-	for _, f := range r.faults {
-		p.refuse(document, f.path, "%s", f.message)
-	}
-	if len(r.unknown) > 0 {
-		p.warn("Marathon does not know some keys", "In %s: %s. Marathon drops unknown keys without a word, so check their spelling and place.", id, sentence(r.unknown))
+	p.faults = append(p.faults, r.Errors(document, maxFaults-len(p.faults))...)
+	if len(r.Unknown) > 0 {
+		p.warn("Marathon does not know some keys", "In %s: %s. Marathon drops unknown keys without a word, so check their spelling and place.", id, schema.Summary(r.Unknown))
 	}
 	if len(r.discarded) > 0 {
-		p.warn("Marathon discards some values", "In %s: %s. Marathon does not store them in such an app, so they are not compared.", id, sentence(r.discarded))
+		p.warn("Marathon discards some values", "In %s: %s. Marathon does not store them in such an app, so they are not compared.", id, schema.Summary(r.discarded))
 	}
 	p.members = append(p.members, &member{
 		Object: app.Object{Key: id, Source: repaired(source, normal), Normal: normal, Origin: document},
@@ -222,13 +219,4 @@ func withAbsoluteIDs(written object, id string, dependencies []string) object {
 // isPrinted reports an app that was pasted from a server's answer.
 func isPrinted(written object) bool {
 	return slices.ContainsFunc(outputKeys, func(key string) bool { return written[key] != nil })
-}
-
-func sentence(paths []string) string {
-	const most = 10
-	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	if len(paths) > most {
-		paths = append(paths[:most], fmt.Sprintf("and %d more", len(paths)-most))
-	}
-	return strings.Join(paths, ", ")
 }

@@ -23,11 +23,11 @@ func (r *reader) validate(tree object) {
 	r.validateStrategies(tree)
 	for i, constraint := range definition.At[nodes](tree, "constraints") {
 		if message := constraintFault(definition.At[nodes](constraint)); message != "" {
-			r.refuse(definition.Fields("constraints").Index(i), "%s", message)
+			r.Refuse(definition.Fields("constraints").Index(i), "%s", message)
 		}
 	}
 	if roles, given := tree["acceptedResourceRoles"].(nodes); given && len(roles) == 0 {
-		r.refuse(definition.Fields("acceptedResourceRoles"), "must not be empty; leave it out for the server's default")
+		r.Refuse(definition.Fields("acceptedResourceRoles"), "must not be empty; leave it out for the server's default")
 	}
 }
 
@@ -35,9 +35,9 @@ func (r *reader) validateCommand(tree object) {
 	container := definition.At[object](tree, "container")
 	switch hasCmd, hasArgs := tree["cmd"] != nil, tree["args"] != nil; {
 	case hasCmd && hasArgs:
-		r.refuse(definition.Fields("args"), "may not be set together with cmd")
+		r.Refuse(definition.Fields("args"), "may not be set together with cmd")
 	case !hasCmd && !hasArgs && container["docker"] == nil && container["appc"] == nil:
-		r.refuse(definition.Fields("cmd"), "an app needs cmd, args or a container with an image")
+		r.Refuse(definition.Fields("cmd"), "an app needs cmd, args or a container with an image")
 	}
 }
 
@@ -45,31 +45,31 @@ func (r *reader) validateContainer(tree object) {
 	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
 	path := definition.Fields("container", "docker")
 	if container["type"] == "MESOS" && docker["parameters"] != nil {
-		r.refuse(path.Field("parameters"), "must be empty in a MESOS container")
+		r.Refuse(path.Field("parameters"), "must be empty in a MESOS container")
 	}
 	if docker["credential"] != nil && container["type"] == "DOCKER" {
-		r.refuse(path.Field("credential"), "is not supported; fetch a Docker configuration, or use pullConfig in a MESOS container")
+		r.Refuse(path.Field("credential"), "is not supported; fetch a Docker configuration, or use pullConfig in a MESOS container")
 	}
 	if docker != nil && container["appc"] != nil {
-		r.refuse(definition.Fields("container", "appc"), "may not be set together with container.docker")
+		r.Refuse(definition.Fields("container", "appc"), "may not be set together with container.docker")
 	}
 	if container["type"] != "DOCKER" {
 		return
 	}
 	if docker["pullConfig"] != nil {
-		r.refuse(path.Field("pullConfig"), "only works in a MESOS container; fetch a Docker configuration instead")
+		r.Refuse(path.Field("pullConfig"), "only works in a MESOS container; fetch a Docker configuration instead")
 	}
-	if len(records(tree, "networks")) > 1 {
-		r.refuse(definition.Fields("networks"), "a DOCKER container can join only one network")
+	if len(definition.Objects(tree, "networks")) > 1 {
+		r.Refuse(definition.Fields("networks"), "a DOCKER container can join only one network")
 	}
 	if docker == nil {
-		r.refuse(path, "is required in a container of type DOCKER, which is the default")
+		r.Refuse(path, "is required in a container of type DOCKER, which is the default")
 	}
 	if intAt(tree, "gpus") > 0 {
-		r.refuse(definition.Fields("gpus"), "GPU resources only work in a MESOS container")
+		r.Refuse(definition.Fields("gpus"), "GPU resources only work in a MESOS container")
 	}
 	if tree["check"] != nil {
-		r.refuse(definition.Fields("check"), "does not work in a DOCKER container; use healthChecks")
+		r.Refuse(definition.Fields("check"), "does not work in a DOCKER container; use healthChecks")
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *reader) validateSecrets(tree object) {
 	declared := definition.At[object](tree, "secrets")
 	require := func(holder definition.Node, path definition.Path) {
 		if name := definition.At[string](holder, "secret"); name != "" && declared[name] == nil && !secrets.HasPlaceholder(name) {
-			r.refuse(path.Field("secret"), "names no key of secrets")
+			r.Refuse(path.Field("secret"), "names no key of secrets")
 		}
 	}
 	for name, value := range definition.At[object](tree, "env") {
@@ -85,23 +85,23 @@ func (r *reader) validateSecrets(tree object) {
 			require(reference, definition.Fields("env", name))
 		}
 	}
-	for i, volume := range records(tree, "container", "volumes") {
+	for i, volume := range definition.Objects(tree, "container", "volumes") {
 		require(volume, definition.Fields("container", "volumes").Index(i))
 	}
 	require(definition.At[object](tree, "container", "docker", "pullConfig"), definition.Fields("container", "docker", "pullConfig"))
 }
 
 func (r *reader) validateNetworks(tree object) {
-	networks := records(tree, "networks")
+	networks := definition.Objects(tree, "networks")
 	for i, network := range networks {
 		path := definition.Fields("networks").Index(i)
 		switch mode := network["mode"]; {
 		case mode != modeContainer && len(networks) > 1:
-			r.refuse(path, "an app has one host network, one bridge, or any number of container networks")
+			r.Refuse(path, "an app has one host network, one bridge, or any number of container networks")
 		case mode == modeHost && (network["name"] != nil || network["labels"] != nil):
-			r.refuse(path, "a host network has no name and no labels")
+			r.Refuse(path, "a host network has no name and no labels")
 		case mode == modeBridge && network["name"] != nil:
-			r.refuse(path.Field("name"), "a bridge network has no name")
+			r.Refuse(path.Field("name"), "a bridge network has no name")
 		}
 	}
 }
@@ -116,19 +116,19 @@ func (r *reader) validatePorts(tree object) {
 	for i, entry := range ports.entries() {
 		number, name := intAt(entry, ports.numberKey), definition.At[string](entry, "name")
 		if number != 0 && numbers[number] && ports.key == "portDefinitions" {
-			r.refuse(path.Index(i), "ports must be unique, and %d is given twice", number)
+			r.Refuse(path.Index(i), "ports must be unique, and %d is given twice", number)
 		}
 		if name != "" && names[name] && !secrets.HasPlaceholder(name) {
-			r.refuse(path.Index(i).Field("name"), "port names must be unique")
+			r.Refuse(path.Index(i).Field("name"), "port names must be unique")
 		}
 		numbers[number], names[name] = true, true
-		if message := networkNamesFault(entry, records(tree, "networks")); message != "" {
-			r.refuse(path.Index(i).Field("networkNames"), "%s", message)
+		if message := networkNamesFault(entry, definition.Objects(tree, "networks")); message != "" {
+			r.Refuse(path.Index(i).Field("networkNames"), "%s", message)
 		}
 	}
-	for i, check := range records(tree, "readinessChecks") {
+	for i, check := range definition.Objects(tree, "readinessChecks") {
 		if name := definition.At[string](check, "portName"); !names[name] && !secrets.HasPlaceholder(name) {
-			r.refuse(definition.Fields("readinessChecks").Index(i).Field("portName"), `names none of the app's ports (its default is "http-api")`)
+			r.Refuse(definition.Fields("readinessChecks").Index(i).Field("portName"), `names none of the app's ports (its default is "http-api")`)
 		}
 	}
 }
@@ -157,39 +157,39 @@ func (r *reader) requirePortIndexes(tree object) {
 		networkMode(tree) != modeHost || network != "" && network != "HOST" {
 		return
 	}
-	for i, check := range records(tree, "healthChecks") {
+	for i, check := range definition.Objects(tree, "healthChecks") {
 		if lacksPort(check) && !runsOnAgent(check) {
-			r.refuse(definition.Fields("healthChecks").Index(i), "needs a portIndex to say which of the ports to check")
+			r.Refuse(definition.Fields("healthChecks").Index(i), "needs a portIndex to say which of the ports to check")
 		}
 	}
 }
 
 func (r *reader) validateChecks(tree object) {
 	ports, onAgent := len(portsOf(tree).entries()), map[string]bool{}
-	for i, check := range records(tree, "healthChecks") {
+	for i, check := range definition.Objects(tree, "healthChecks") {
 		path := definition.Fields("healthChecks").Index(i)
 		switch isCommand := isCommandCheck(check); {
 		case isCommand && check["command"] == nil:
-			r.refuse(path.Field("command"), "is required when protocol is COMMAND")
+			r.Refuse(path.Field("command"), "is required when protocol is COMMAND")
 		case !isCommand && check["command"] != nil:
-			r.refuse(path.Field("command"), `needs "protocol": "COMMAND"`)
+			r.Refuse(path.Field("command"), `needs "protocol": "COMMAND"`)
 		case !runsOnAgent(check) && check["port"] == nil && intAt(check, "portIndex") >= ports:
-			r.refuse(path.Field("portIndex"), "must point at one of the app's %d ports, counting from 0", ports)
+			r.Refuse(path.Field("portIndex"), "must point at one of the app's %d ports, counting from 0", ports)
 		case runsOnAgent(check) && !isCommand:
 			if onAgent[definition.Canonical(check)] = true; len(onAgent) > 1 {
-				r.refuse(path, "an app can have at most one MESOS_ health check")
+				r.Refuse(path, "an app can have at most one MESOS_ health check")
 			}
 		}
 	}
-	for i, check := range records(tree, "readinessChecks") {
+	for i, check := range definition.Objects(tree, "readinessChecks") {
 		path := definition.Fields("readinessChecks").Index(i)
 		seconds := func(key string) int {
-			return intAt(withValues(object{key: readinessCheck.fields[key].fallback}, check), key)
+			return intAt(withValues(object{key: readinessCheck.Fields[key].Default}, check), key)
 		}
 		if i > 0 {
-			r.refuse(path, "an app can have at most one readiness check")
+			r.Refuse(path, "an app can have at most one readiness check")
 		} else if timeout := seconds("timeoutSeconds"); timeout >= seconds("intervalSeconds") {
-			r.refuse(path.Field("timeoutSeconds"), "is %d, and must be less than intervalSeconds", timeout)
+			r.Refuse(path.Field("timeoutSeconds"), "is %d, and must be less than intervalSeconds", timeout)
 		}
 	}
 }
@@ -199,23 +199,23 @@ func (r *reader) validateStrategies(tree object) {
 	maps.Copy(upgrade, definition.At[object](tree, "upgradeStrategy"))
 	overlaps := upgrade["maximumOverCapacity"] != number("0")
 	if IsResident(tree) && overlaps {
-		r.refuse(definition.Fields("upgradeStrategy", "maximumOverCapacity"), "must be 0 with a persistent volume")
+		r.Refuse(definition.Fields("upgradeStrategy", "maximumOverCapacity"), "must be 0 with a persistent volume")
 	}
 	if definition.At[string](tree, "labels", "MARATHON_SINGLE_INSTANCE_APP") == "true" {
 		if overlaps || upgrade["minimumHealthCapacity"] != number("0") {
-			r.refuse(definition.Fields("upgradeStrategy"), "minimumHealthCapacity and maximumOverCapacity must both be 0 with the label MARATHON_SINGLE_INSTANCE_APP")
+			r.Refuse(definition.Fields("upgradeStrategy"), "minimumHealthCapacity and maximumOverCapacity must both be 0 with the label MARATHON_SINGLE_INSTANCE_APP")
 		}
 		if intAt(tree, "instances") > 1 {
-			r.refuse(definition.Fields("instances"), "is limited to 1 with the label MARATHON_SINGLE_INSTANCE_APP")
+			r.Refuse(definition.Fields("instances"), "is limited to 1 with the label MARATHON_SINGLE_INSTANCE_APP")
 		}
 	}
 
 	unreachable, timed := tree["unreachableStrategy"].(object)
 	switch path := definition.Fields("unreachableStrategy"); {
 	case timed && IsResident(tree) && !r.printed:
-		r.refuse(path, `must be "disabled" with a persistent volume`)
+		r.Refuse(path, `must be "disabled" with a persistent volume`)
 	case intAt(unreachable, "inactiveAfterSeconds") > intAt(unreachable, "expungeAfterSeconds"):
-		r.refuse(path.Field("inactiveAfterSeconds"), "must not exceed expungeAfterSeconds, whose default is 0")
+		r.Refuse(path.Field("inactiveAfterSeconds"), "must not exceed expungeAfterSeconds, whose default is 0")
 	}
 }
 

@@ -12,7 +12,7 @@ var volumeKinds = []string{"persistent", "external", "secret", "hostPath"}
 
 // volumesOf returns the volumes of one kind, such as "persistent".
 func volumesOf(tree object, kind string) []object {
-	return slices.DeleteFunc(records(tree, "container", "volumes"), func(volume object) bool { return volume[kind] == nil })
+	return slices.DeleteFunc(definition.Objects(tree, "container", "volumes"), func(volume object) bool { return volume[kind] == nil })
 }
 
 // IsResident reports whether an app keeps data in persistent volumes on its agents.
@@ -22,7 +22,7 @@ func IsResident(tree definition.Object) bool {
 
 // translateVolumes leaves each volume with the keys of the first kind that it fits.
 func (r *reader) translateVolumes(tree object) {
-	for i, volume := range records(tree, "container", "volumes") {
+	for i, volume := range definition.Objects(tree, "container", "volumes") {
 		path := definition.Fields("container", "volumes").Index(i)
 		first := slices.IndexFunc(volumeKinds, func(kind string) bool { return volume[kind] != nil })
 		for _, other := range volumeKinds[first+1:] {
@@ -45,18 +45,18 @@ func usualDiskType(persistent object) string {
 }
 
 func (r *reader) validateVolumes(tree object) {
-	for i, volume := range records(tree, "container", "volumes") {
+	for i, volume := range definition.Objects(tree, "container", "volumes") {
 		path := definition.Fields("container", "volumes").Index(i)
 		switch external := definition.At[object](volume, "external"); {
 		case volume["secret"] != nil:
 		case volume["mode"] == nil:
-			r.refuse(path.Field("mode"), `is required: "RO" or "RW"`)
+			r.Refuse(path.Field("mode"), `is required: "RO" or "RW"`)
 		case volume["persistent"] != nil:
 			r.validatePersistent(volume, path)
 		case external["provider"] == "dvdi" && external["shared"] != true && intAt(tree, "instances") > 1:
-			r.refuse(definition.Fields("instances"), "is limited to 1 with an external volume that is not shared")
+			r.Refuse(definition.Fields("instances"), "is limited to 1 with an external volume that is not shared")
 		case external == nil && volume["hostPath"] == nil:
-			r.refuse(path.Field("hostPath"), "is required, unless the volume is persistent, external or a secret")
+			r.Refuse(path.Field("hostPath"), "is required, unless the volume is persistent, external or a secret")
 		}
 	}
 }
@@ -70,16 +70,16 @@ func (r *reader) validatePersistent(volume object, path definition.Path) {
 	}
 	switch name := definition.At[string](volume, "containerPath"); {
 	case strings.Contains(name, "/"), name == ".", name == "..":
-		r.refuse(path.Field("containerPath"), "of a persistent volume must be one name, without a slash")
+		r.Refuse(path.Field("containerPath"), "of a persistent volume must be one name, without a slash")
 	case volume["mode"] == "RO":
-		r.refuse(path.Field("mode"), `of a persistent volume must be "RW"`)
+		r.Refuse(path.Field("mode"), `of a persistent volume must be "RW"`)
 	case intAt(persistent, "size") == 0:
-		r.refuse(at.Field("size"), "must be at least 1")
+		r.Refuse(at.Field("size"), "must be at least 1")
 	case persistent["constraints"] != nil && diskType == "root":
-		r.refuse(at.Field("constraints"), `need a volume of type "path" or "mount"`)
+		r.Refuse(at.Field("constraints"), `need a volume of type "path" or "mount"`)
 	case persistent["maxSize"] != nil && diskType != "mount":
-		r.refuse(at.Field("maxSize"), `needs a volume of type "mount"`)
+		r.Refuse(at.Field("maxSize"), `needs a volume of type "mount"`)
 	case persistent["maxSize"] != nil && intAt(persistent, "maxSize") <= intAt(persistent, "size"):
-		r.refuse(at.Field("maxSize"), "must be larger than size")
+		r.Refuse(at.Field("maxSize"), "must be larger than size")
 	}
 }

@@ -1,4 +1,4 @@
-// Package hadoopconf finds a cluster's ResourceManagers in a Hadoop configuration directory.
+// Package hadoopconf knows Hadoop's configuration: where the ResourceManagers are, and how queues are named.
 package hadoopconf
 
 import (
@@ -90,4 +90,15 @@ func splitAddress(address string) (host, port string) {
 // isReachable rules out an address to listen on, and a variable that nothing defines.
 func isReachable(host string) bool {
 	return host != "" && !net.ParseIP(host).IsUnspecified() && !strings.Contains(host, "${")
+}
+
+// Queue returns the one spelling of a queue's name: root.batch and batch are the same, and the default queue is "".
+func Queue(name string) string {
+	if leaf, found := strings.CutPrefix(name, "root."); found && leaf != "" && !strings.Contains(leaf, ".") {
+		name = leaf
+	}
+	if name == "default" {
+		return ""
+	}
+	return name
 }

@@ -7,7 +7,8 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -19,37 +20,27 @@ var (
 	_ app.PathChecker = Format{}
 )
 
-// defaults are the values that mean what leaving the field out does. A second map holds further spellings.
-var defaults = []definition.Object{
-	{
-		"application-type": "YARN", "priority": definition.Int(0), "max-app-attempts": definition.Int(0),
-		"attempt-failures-validity-interval": definition.Int(-1), "cancel-tokens-when-complete": true,
-		"unmanaged-AM": false, "keep-containers-across-application-attempts": false,
-	},
-	{"priority": definition.Int(-1), "attempt-failures-validity-interval": definition.Int(0)},
-}
-
 // Normalize leaves credentials out of what is compared: tokens expire, and fresh ones are no reason to kill a job.
 func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (app.Spec, error) {
-	reader, err := shape.Open(documents, "YARN application submission")
+	document, err := definition.Single(documents, "YARN application submission")
 	if err != nil {
 		return app.Spec{}, err
 	}
-	reader.KeepUnknown = true
-	source := reader.Read(submissionShape)
-	if reader.Err() == nil {
+	reader := &schema.Reader{Lenient: true, KeepUnknown: func(definition.Path) bool { return true }}
+	source := reader.Read(submissionType, definition.At[definition.Object](document.Root))
+	if len(reader.Faults) == 0 {
 		validate(reader, source)
 	}
-	if err := reader.Err(); err != nil {
+	if err := reader.Err(document); err != nil {
 		return app.Spec{}, err
 	}
 
 	key := Key(definition.At[string](source, "application-name"))
-	spec := app.Spec{Objects: []app.Object{{Key: key, Source: source, Normal: normalize(source), Origin: reader.Document(), RunsOnce: true}}}
+	spec := app.Spec{Objects: []app.Object{{Key: key, Source: source, Normal: normalize(source), Origin: document, RunsOnce: true}}}
 	if len(reader.Unknown) > 0 {
 		spec.Warnings = []app.Warning{{
 			Summary: "The submission of " + key + " has keys that Hadoop 3.4 does not know",
-			Detail:  "They are sent as written, and a ResourceManager passes over them without a word:" + reader.UnknownList(),
+			Detail:  "They are sent as written, and a ResourceManager silently ignores them: " + schema.Summary(reader.Unknown),
 		}}
 	}
 	return spec, nil
@@ -58,18 +49,18 @@ func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (
 // Key returns the key of a job with this name, which may be empty.
 func Key(name string) string { return cmp.Or(name, "job") }
 
-func validate(r *shape.Reader, source definition.Object) {
+func validate(r *schema.Reader, source definition.Object) {
 	path := definition.Fields("am-container-spec")
 	if command(source) == "" && source["unmanaged-AM"] != true {
-		r.Fault(path.Field("commands", "command"), "is required: it starts the application's master")
+		r.Refuse(path.Field("commands", "command"), "is required: it starts the application's master")
 	}
 	if secrets.HasPlaceholder(definition.At[string](source, "application-name")) {
-		r.Fault(definition.Fields("application-name"), "cannot hold a secret")
+		r.Refuse(definition.Fields("application-name"), "cannot hold a secret")
 	}
-	for _, entry := range shape.Objects(definition.At[definition.Node](source, "am-container-spec", "local-resources", "entry")) {
+	for _, entry := range definition.Objects(source, "am-container-spec", "local-resources", "entry") {
 		for _, field := range []string{"resource", "type", "visibility"} {
 			if definition.At[string](entry, "value", field) == "" {
-				r.Fault(path.Field("local-resources", "entry").Match("key", definition.At[string](entry, "key")).Field("value", field), "is required")
+				r.Refuse(path.Field("local-resources", "entry").Match("key", definition.At[string](entry, "key")).Field("value", field), "is required")
 			}
 		}
 	}
@@ -86,14 +77,19 @@ func command(submission definition.Object) string {
 
 func normalize(source definition.Object) definition.Object {
 	normal := definition.CloneObject(source)
-	for _, values := range defaults {
-		shape.DropDefaults(normal, values)
+	// These two fields have a second value that means what their default does.
+	if normal["priority"] == definition.Int(-1) {
+		delete(normal, "priority")
 	}
-	shape.Put(normal, "queue", shape.Queue(definition.At[string](normal, "queue")))
+	if normal["attempt-failures-validity-interval"] == definition.Int(0) {
+		delete(normal, "attempt-failures-validity-interval")
+	}
+	definition.Put(normal, "queue", hadoopconf.Queue(definition.At[string](normal, "queue")))
 	// The ResourceManager keeps tags in lower case.
 	if tags := definition.At[definition.Object](normal, "application-tags"); tags["tag"] != nil {
-		tags["tag"] = shape.Sorted(definition.At[definition.List](definition.MapStrings(tags["tag"], strings.ToLower)))
+		tags["tag"] = definition.MapStrings(tags["tag"], strings.ToLower)
 	}
+	submissionType.Shorten(normal)
 	// The scheduler rounds no core up to one.
 	resource := definition.At[definition.Object](normal, "resource")
 	if cores, _ := definition.AsInt(resource["vCores"]); resource != nil && cores == 0 {
@@ -101,10 +97,10 @@ func normalize(source definition.Object) definition.Object {
 	}
 	container := definition.At[definition.Object](normal, "am-container-spec")
 	delete(container, "credentials")
-	if text := command(source); text != "" {
-		definition.At[definition.Object](container, "commands")["command"] = text
+	if joined := command(source); joined != "" {
+		definition.At[definition.Object](container, "commands")["command"] = joined
 	}
-	shape.Put(normal, "am-container-spec", container)
+	definition.Put(normal, "am-container-spec", container)
 	return normal
 }
 
@@ -142,7 +138,7 @@ func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 
 // CanHold reports whether a submission can have the path.
 func (Format) CanHold(_ app.Object, path definition.Path) bool {
-	return shape.CanHold(submissionShape, path)
+	return len(submissionType.At(path)) > 0
 }
 
 // StoredData is empty: killing a job deletes nothing that it has saved.

@@ -60,11 +60,11 @@ func TestMeaning(t *testing.T) {
 
 func TestFaultsNameTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		job("", "commands: 'command:\u00a0run'"):                             "am-container-spec.commands: expected a mapping",
+		job("", "commands: 'command:\u00a0run'"):                             "am-container-spec.commands: must be a mapping",
 		"application-name: x":                                                "am-container-spec.commands.command: is required",
-		job("resource: {memory: 1G}", ""):                                    "line 2, resource.memory: expected a whole number",
+		job("resource: {memory: 1G}", ""):                                    "line 2, resource.memory: must be a whole number",
 		job("", "local-resources: {a: {resource: 'hdfs:///a', type: FILE}}"): "local-resources.entry[key=a].value.visibility: is required",
-		job("", "local-resources: {a: {type: JAR}}"):                         "must be one of FILE, ARCHIVE, PATTERN",
+		job("", "local-resources: {a: {type: JAR}}"):                         `must be one of "FILE", "ARCHIVE", "PATTERN"`,
 		job("", "environment: {entry: [{key: A}, {key: A}]}"):                "an earlier item has the same key",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {

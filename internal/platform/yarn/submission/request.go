@@ -7,8 +7,8 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -44,7 +44,7 @@ func Request(job app.Object, id string, values secrets.Values) []byte {
 }
 
 func variables(submission definition.Object) []definition.Object {
-	return shape.Objects(definition.At[definition.Node](submission, "am-container-spec", "environment", "entry"))
+	return definition.Objects(submission, "am-container-spec", "environment", "entry")
 }
 
 // CheckSecrets refuses the secrets that would not reach the command as they are.
@@ -57,8 +57,8 @@ func Sketch(name, kind, queue string) definition.Object {
 	sketch := definition.Object{"am-container-spec": definition.Object{"commands": definition.Object{
 		"command": "echo 'YARN cannot tell the command of an imported application' >&2; exit 1",
 	}}}
-	shape.Put(sketch, "application-name", name)
-	shape.Put(sketch, "application-type", kind)
-	shape.Put(sketch, "queue", shape.Queue(queue))
+	definition.Put(sketch, "application-name", name)
+	definition.Put(sketch, "application-type", kind)
+	definition.Put(sketch, "queue", hadoopconf.Queue(queue))
 	return sketch
 }

@@ -6,81 +6,86 @@ import (
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
-// The shapes follow ApplicationSubmissionContextInfo and its parts in Hadoop 3.4.
+// The types follow ApplicationSubmissionContextInfo and its parts in Hadoop 3.4.
 var (
-	anyInt  = shape.Integer(math.MinInt32, math.MaxInt32)
-	natural = shape.Integer(0, math.MaxInt64)
+	text    = schema.Type{Kind: schema.String}
+	flag    = schema.Type{Kind: schema.Boolean, Default: false}
+	anyInt  = schema.IntegerIn(math.MinInt32, math.MaxInt32).Or(definition.Int(0))
+	natural = schema.IntegerIn(0, math.MaxInt64)
 
-	containerShape = shape.Record(shape.Fields{
-		"commands":         wrapped("command", shape.ListOf(shape.Text)),
-		"environment":      entries(shape.Value),
-		"service-data":     entries(shape.Value),
-		"application-acls": entries(shape.Value),
-		"credentials":      shape.Record(shape.Fields{"tokens": entries(shape.Value), "secrets": entries(shape.Value)}),
-		"local-resources": entries(shape.Record(shape.Fields{
-			"resource":   shape.Text,
-			"type":       shape.Enum("FILE", "ARCHIVE", "PATTERN"),
-			"visibility": shape.Enum("PUBLIC", "PRIVATE", "APPLICATION"),
-			"size":       shape.Integer(-1, math.MaxInt64),
-			"timestamp":  shape.Integer(-1, math.MaxInt64),
-			"pattern":    shape.Text,
+	containerType = schema.RecordOf(schema.Fields{
+		"commands":         wrapped("command", schema.ListOf(text)),
+		"environment":      entries(text.EvenEmpty()),
+		"service-data":     entries(text.EvenEmpty()),
+		"application-acls": entries(text.EvenEmpty()),
+		"credentials":      schema.RecordOf(schema.Fields{"tokens": entries(text.EvenEmpty()), "secrets": entries(text.EvenEmpty())}),
+		"local-resources": entries(schema.RecordOf(schema.Fields{
+			"resource":   text,
+			"type":       schema.OneOf("FILE", "ARCHIVE", "PATTERN"),
+			"visibility": schema.OneOf("PUBLIC", "PRIVATE", "APPLICATION"),
+			"size":       schema.IntegerIn(-1, math.MaxInt64),
+			"timestamp":  schema.IntegerIn(-1, math.MaxInt64),
+			"pattern":    text,
 		})),
 	})
 
-	submissionShape = shape.Record(shape.Fields{
-		"application-id":                     shape.Ignored,
-		"application-name":                   shape.Text,
-		"application-type":                   shape.Text,
-		"application-tags":                   wrapped("tag", shape.SetOf(shape.Text)),
-		"queue":                              shape.Text,
+	submissionType = schema.RecordOf(schema.Fields{
+		"application-id":                     {Kind: schema.Ignored},
+		"application-name":                   text,
+		"application-type":                   text.Or("YARN"),
+		"application-tags":                   wrapped("tag", schema.SetOf(text)),
+		"queue":                              text,
 		"priority":                           anyInt,
-		"resource":                           shape.Record(shape.Fields{"memory": natural, "vCores": natural}),
-		"am-container-spec":                  containerShape,
-		"unmanaged-AM":                       shape.Boolean,
-		"cancel-tokens-when-complete":        shape.Boolean,
+		"resource":                           schema.RecordOf(schema.Fields{"memory": natural, "vCores": natural}),
+		"am-container-spec":                  containerType,
+		"unmanaged-AM":                       flag,
+		"cancel-tokens-when-complete":        flag.Or(true),
 		"max-app-attempts":                   anyInt,
-		"attempt-failures-validity-interval": shape.Integer(math.MinInt64, math.MaxInt64),
-		"app-node-label-expression":          shape.Text,
-		"am-container-node-label-expression": shape.Text,
-		"reservation-id":                     shape.Text,
+		"attempt-failures-validity-interval": schema.IntegerIn(math.MinInt64, math.MaxInt64).Or(definition.Int(-1)),
+		"app-node-label-expression":          text,
+		"am-container-node-label-expression": text,
+		"reservation-id":                     text,
 
-		"keep-containers-across-application-attempts": shape.Boolean,
-		"log-aggregation-context": shape.Record(shape.Fields{
-			"log-include-pattern":               shape.Text,
-			"log-exclude-pattern":               shape.Text,
-			"rolled-log-include-pattern":        shape.Text,
-			"rolled-log-exclude-pattern":        shape.Text,
-			"log-aggregation-policy-class-name": shape.Text,
-			"log-aggregation-policy-parameters": shape.Text,
+		"keep-containers-across-application-attempts": flag,
+		"log-aggregation-context": schema.RecordOf(schema.Fields{
+			"log-include-pattern":               text,
+			"log-exclude-pattern":               text,
+			"rolled-log-include-pattern":        text,
+			"rolled-log-exclude-pattern":        text,
+			"log-aggregation-policy-class-name": text,
+			"log-aggregation-policy-parameters": text,
 		}),
 	})
 )
 
 // wrapped is a list in the form {"name": [...]}, in which one item may stand alone.
 // It also takes the list without its wrapper, which the server would read as empty.
-func wrapped(name string, list shape.Shape) shape.Shape {
-	record := shape.Record(shape.Fields{name: func(r *shape.Reader, node definition.Node, path definition.Path) definition.Node {
+func wrapped(name string, list schema.Type) schema.Type {
+	list.Convert = func(node definition.Node) (definition.Node, error) {
 		if _, isList := definition.Items(node); !isList {
 			node = definition.List{node}
 		}
-		return list(r, node, path)
-	}})
-	return func(r *shape.Reader, node definition.Node, path definition.Path) definition.Node {
+		return node, nil
+	}
+	wrapper := schema.RecordOf(schema.Fields{name: list})
+	wrapper.Convert = func(node definition.Node) (definition.Node, error) {
 		if _, isList := definition.Items(node); isList {
 			node = definition.Object{name: node}
 		}
-		return record(r, node, path)
+		return node, nil
 	}
+	return wrapper
 }
 
 // entries is a map in the form {"entry": [{"key": ..., "value": ...}]}.
 // It also takes a plain mapping, which the server would read as empty.
-func entries(value shape.Shape) shape.Shape {
-	list := wrapped("entry", shape.KeyedBy("key", shape.Record(shape.Fields{"key": shape.Text, "value": value})))
-	return func(r *shape.Reader, node definition.Node, path definition.Path) definition.Node {
+func entries(value schema.Type) schema.Type {
+	wrapper := wrapped("entry", schema.KeyedBy("key", schema.Fields{"key": text, "value": value}))
+	wrap := wrapper.Convert
+	wrapper.Convert = func(node definition.Node) (definition.Node, error) {
 		if object, isMapping := node.(definition.Object); isMapping && !isWrapper(object) {
 			var items definition.List
 			for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -90,8 +95,9 @@ func entries(value shape.Shape) shape.Shape {
 			}
 			node = items
 		}
-		return list(r, node, path)
+		return wrap(node)
 	}
+	return wrapper
 }
 
 func isWrapper(object definition.Object) bool {

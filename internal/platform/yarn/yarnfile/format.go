@@ -6,7 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
 // Format implements app.Format. A Spec has one object, the service, whose key is its name.
@@ -19,26 +19,27 @@ var (
 
 // Normalize gives each component what it inherits, so that repeating a setting and inheriting it are the same.
 func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (app.Spec, error) {
-	reader, err := shape.Open(documents, "Yarnfile")
+	document, err := definition.Single(documents, "Yarnfile")
 	if err != nil {
 		return app.Spec{}, err
 	}
-	source := reader.Read(serviceShape)
-	if err := reader.Err(); err != nil {
+	reader := &schema.Reader{Lenient: true}
+	source := reader.Read(serviceType, definition.At[definition.Object](document.Root))
+	if err := reader.Err(document); err != nil {
 		return app.Spec{}, err
 	}
 	if !IncludesServices(source) {
 		inherit(source)
 	}
-	if validate(reader, source); reader.Err() != nil {
-		return app.Spec{}, reader.Err()
+	if validate(reader, source); len(reader.Faults) > 0 {
+		return app.Spec{}, reader.Err(document)
 	}
 	normal := definition.CloneObject(source)
 	dropDefaults(normal)
 	return app.Spec{
-		Objects:  []app.Object{{Key: nameOf(source), Source: source, Normal: normal, Origin: reader.Document()}},
+		Objects:  []app.Object{{Key: nameOf(source), Source: source, Normal: normal, Origin: document}},
 		Parts:    componentNames(normal),
-		Warnings: warnings(reader, source),
+		Warnings: warnings(document, source, reader.Unknown),
 	}, nil
 }
 
@@ -70,7 +71,7 @@ func (Format) CanHold(object app.Object, path definition.Path) bool {
 	case path.Under("components", "*") && componentAt(path) != "" && componentAt(path) != "*" && componentsByName(object.Normal)[componentAt(path)] == nil:
 		return false
 	}
-	return shape.CanHold(serviceShape, path)
+	return len(serviceType.At(path)) > 0
 }
 
 // StoredData is empty: YARN has no volumes. A replace warns of the service's folder instead.
@@ -79,7 +80,7 @@ func (Format) StoredData(app.Object, app.Memo) string { return "" }
 func nameOf(object definition.Object) string { return definition.At[string](object, "name") }
 
 func components(service definition.Object) []definition.Object {
-	return shape.Objects(service["components"])
+	return definition.Objects(service, "components")
 }
 
 func componentsByName(service definition.Object) map[string]definition.Object {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
 // Live is the Yarnfile that a running master holds.
@@ -28,12 +28,13 @@ func ReadLive(answer []byte) (Live, error) {
 	if !isMapping {
 		return Live{}, errors.New("YARN's answer is no Yarnfile")
 	}
-	live := Live{answer: object, normal: shape.Salvage(serviceShape, object)}
+	reader := schema.Reader{Lenient: true}
+	live := Live{answer: object, normal: reader.Read(serviceType, object)}
 	live.shared = slices.Sorted(maps.Keys(settingNames(live.normal)))
 	// The components hold all that they inherited. The service's own copies are out of date after an upgrade.
 	keepMasterSettings(live.normal)
 	dropDefaults(live.normal)
-	shape.Put(live.normal, "version", plainVersion(definition.At[string](live.normal, "version")))
+	definition.Put(live.normal, "version", plainVersion(definition.At[string](live.normal, "version")))
 	return live, nil
 }
 
@@ -54,12 +55,12 @@ func (l Live) Definition(lifetime int64) definition.Object {
 // quicklinks from before an upgrade, as it does until it restarts.
 func (l Live) Drifted(declared definition.Object, tokens Tokens, staleLinks bool) definition.Object {
 	service := definition.CloneObject(l.normal)
-	shape.Put(service, "version", declared["version"])
+	definition.Put(service, "version", declared["version"])
 	// A queue may impose a lifetime, so only the loss of one counts.
 	if l.answer["lifetime"] == definition.Int(-1) {
 		delete(service, "lifetime")
 	} else {
-		shape.Put(service, "lifetime", declared["lifetime"])
+		definition.Put(service, "lifetime", declared["lifetime"])
 	}
 
 	links := quicklinks(service)
@@ -69,13 +70,13 @@ func (l Live) Drifted(declared definition.Object, tokens Tokens, staleLinks bool
 		}
 	}
 	if staleLinks {
-		shape.Put(service, "quicklinks", definition.Clone(declared["quicklinks"]))
+		definition.Put(service, "quicklinks", definition.Clone(declared["quicklinks"]))
 	}
 
 	// Decommissioning an instance shows in the count.
 	written := componentsByName(declared)
 	for _, component := range components(service) {
-		shape.Put(component, "decommissioned_instances", written[nameOf(component)]["decommissioned_instances"])
+		definition.Put(component, "decommissioned_instances", written[nameOf(component)]["decommissioned_instances"])
 	}
 	return service
 }

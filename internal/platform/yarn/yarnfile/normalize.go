@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 )
 
 const defaultCheckProperty = "yarn.service.default-readiness-check.enabled"
@@ -26,12 +26,12 @@ func isMasterProperty(name string) bool {
 func inherit(service definition.Object) {
 	for _, component := range components(service) {
 		if component["artifact"] == nil && !isInclusion(service) {
-			shape.Put(component, "artifact", definition.Clone(service["artifact"]))
+			definition.Put(component, "artifact", definition.Clone(service["artifact"]))
 		}
 		if component["resource"] == nil {
-			shape.Put(component, "resource", definition.Clone(service["resource"]))
+			definition.Put(component, "resource", definition.Clone(service["resource"]))
 		}
-		shape.Put(component, "configuration", mergeConfiguration(configurationOf(component), configurationOf(service)))
+		definition.Put(component, "configuration", mergeConfiguration(configurationOf(component), configurationOf(service)))
 	}
 	keepMasterSettings(service)
 }
@@ -47,21 +47,21 @@ func propertiesOf(owner definition.Object) definition.Object {
 func mergeConfiguration(own, shared definition.Object) definition.Object {
 	merged := definition.Object{}
 	for _, part := range []string{"properties", "env"} {
-		shape.Put(merged, part, mergeMaps(own[part], shared[part]))
+		definition.Put(merged, part, mergeMaps(own[part], shared[part]))
 	}
-	files := shape.Objects(own["files"])
+	files := definition.Objects(own, "files")
 	byDestination := map[definition.Node]definition.Object{}
 	for _, file := range files {
 		byDestination[file["dest_file"]] = file
 	}
-	for _, sharedFile := range shape.Objects(shared["files"]) {
+	for _, sharedFile := range definition.Objects(shared, "files") {
 		if file := byDestination[sharedFile["dest_file"]]; file != nil {
-			shape.Put(file, "properties", mergeMaps(file["properties"], sharedFile["properties"]))
+			definition.Put(file, "properties", mergeMaps(file["properties"], sharedFile["properties"]))
 		} else {
 			files = append(files, definition.CloneObject(sharedFile))
 		}
 	}
-	shape.Put(merged, "files", fileList(files))
+	definition.Put(merged, "files", fileList(files))
 	return merged
 }
 
@@ -102,20 +102,20 @@ func dropProperties(component definition.Object, drop func(name string, value de
 	configuration := configurationOf(component)
 	properties := propertiesOf(configuration)
 	maps.DeleteFunc(properties, drop)
-	shape.Put(configuration, "properties", properties)
-	shape.Put(component, "configuration", configuration)
+	definition.Put(configuration, "properties", properties)
+	definition.Put(component, "configuration", configuration)
 }
 
 // dropDefaults turns a Yarnfile as it is sent into one as it is compared.
 func dropDefaults(service definition.Object) {
-	shape.Put(service, "queue", shape.Queue(definition.At[string](service, "queue")))
+	serviceType.Shorten(service)
+	definition.Put(service, "queue", hadoopconf.Queue(definition.At[string](service, "queue")))
 	if Lifetime(service) < 0 {
 		delete(service, "lifetime")
 	}
 	dropSharedDefaults(service)
 	for _, component := range components(service) {
 		dropSharedDefaults(component)
-		shape.DropDefaults(component, definition.Object{"restart_policy": "ALWAYS", "run_privileged_container": false})
 		dropDefaultCheck(component)
 		dropProperties(component, func(name string, _ definition.Node) bool {
 			return name == restartProperty || name == confidentialProperty
@@ -131,17 +131,13 @@ func dropSharedDefaults(owner definition.Object) {
 		resource["cpus"] = definition.Int(1)
 	}
 	configuration := configurationOf(owner)
-	files := slices.DeleteFunc(shape.Objects(configuration["files"]), isSysFS)
-	for _, file := range files {
-		shape.DropDefaults(file, definition.Object{"visibility": "APPLICATION"})
-	}
-	shape.Put(configuration, "files", fileList(files))
-	shape.Put(owner, "configuration", configuration)
+	definition.Put(configuration, "files", fileList(slices.DeleteFunc(definition.Objects(configuration, "files"), isSysFS)))
+	definition.Put(owner, "configuration", configuration)
 }
 
 func dropDefaultArtifactType(owner definition.Object) {
-	if artifact := definition.At[definition.Object](owner, "artifact"); artifact["id"] != nil {
-		shape.DropDefaults(artifact, definition.Object{"type": "DOCKER"})
+	if artifact := definition.At[definition.Object](owner, "artifact"); artifact["id"] != nil && artifact["type"] == "DOCKER" {
+		delete(artifact, "type")
 	}
 }
 

@@ -1,110 +1,114 @@
 package yarnfile
 
 import (
+	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
-// The shapes follow the classes of org.apache.hadoop.yarn.service.api.records in Hadoop 3.4.
+// The types follow the classes of org.apache.hadoop.yarn.service.api.records in Hadoop 3.4.
 var (
-	textMap = shape.MapOf(shape.Value)
-	textSet = shape.SetOf(shape.Text)
+	text    = schema.Type{Kind: schema.String}
+	ignored = schema.Type{Kind: schema.Ignored}
+	textMap = schema.MapOf(text.EvenEmpty())
+	textSet = schema.SetOf(text)
 
-	artifactShape = shape.Record(shape.Fields{
-		"id":   shape.Text,
-		"type": shape.Enum("DOCKER", "TARBALL", "SERVICE"),
-		"uri":  shape.Text,
+	artifactType = schema.RecordOf(schema.Fields{
+		"id":   text,
+		"type": schema.OneOf("DOCKER", "TARBALL", "SERVICE"),
+		"uri":  text,
 	})
 
-	resourceShape = shape.Record(shape.Fields{
-		"cpus":    shape.Integer(1, math.MaxInt32),
-		"memory":  megabytes,
-		"profile": shape.Text,
-		"uri":     shape.Ignored,
-		"additional": shape.MapOf(shape.Record(shape.Fields{
-			"value":      shape.Integer(0, math.MaxInt64),
-			"unit":       shape.Text,
+	resourceType = schema.RecordOf(schema.Fields{
+		"cpus":    schema.IntegerIn(1, math.MaxInt32),
+		"memory":  {Kind: schema.String, Convert: megabytes},
+		"profile": text,
+		"uri":     ignored,
+		"additional": schema.MapOf(schema.RecordOf(schema.Fields{
+			"value":      schema.IntegerIn(0, math.MaxInt64),
+			"unit":       text,
 			"tags":       textSet,
 			"attributes": textMap,
 		})),
 	})
 
-	configurationShape = shape.Record(shape.Fields{
+	configurationType = schema.RecordOf(schema.Fields{
 		"properties": textMap,
 		"env":        textMap,
-		"files": shape.KeyedBy("dest_file", shape.Record(shape.Fields{
-			"type":       shape.Enum("XML", "PROPERTIES", "JSON", "YAML", "TEMPLATE", "HADOOP_XML", "STATIC", "ARCHIVE"),
-			"dest_file":  shape.Text,
-			"src_file":   shape.Text,
-			"visibility": shape.Enum("PUBLIC", "PRIVATE", "APPLICATION"),
+		"files": schema.KeyedBy("dest_file", schema.Fields{
+			"type":       schema.OneOf("XML", "PROPERTIES", "JSON", "YAML", "TEMPLATE", "HADOOP_XML", "STATIC", "ARCHIVE"),
+			"dest_file":  text,
+			"src_file":   text,
+			"visibility": schema.OneOf("PUBLIC", "PRIVATE", "APPLICATION").Or("APPLICATION"),
 			"properties": textMap,
-		})),
+		}),
 	})
 
-	constraintShape = shape.Record(shape.Fields{
-		"name":            shape.Text,
-		"type":            shape.Enum("AFFINITY", "ANTI_AFFINITY", "AFFINITY_WITH_CARDINALITY"),
-		"scope":           shape.Enum("NODE", "RACK"),
+	constraintType = schema.RecordOf(schema.Fields{
+		"name":            text,
+		"type":            schema.OneOf("AFFINITY", "ANTI_AFFINITY", "AFFINITY_WITH_CARDINALITY"),
+		"scope":           schema.OneOf("NODE", "RACK"),
 		"target_tags":     textSet,
-		"node_attributes": shape.MapOf(textSet),
-		"node_partitions": shape.SetOf(shape.Value),
-		"min_cardinality": shape.Integer(0, math.MaxInt32),
-		"max_cardinality": shape.Integer(0, math.MaxInt32),
+		"node_attributes": schema.MapOf(textSet),
+		"node_partitions": schema.SetOf(text.EvenEmpty()),
+		"min_cardinality": schema.IntegerIn(0, math.MaxInt32),
+		"max_cardinality": schema.IntegerIn(0, math.MaxInt32),
 	})
 
-	componentShape = shape.Record(shape.Fields{
-		"name":                     shape.Text,
-		"number_of_containers":     shape.Integer(0, math.MaxInt32),
-		"launch_command":           shape.Text,
-		"artifact":                 artifactShape,
-		"resource":                 resourceShape,
-		"configuration":            configurationShape,
+	componentFields = schema.Fields{
+		"name":                     text,
+		"number_of_containers":     schema.IntegerIn(0, math.MaxInt32),
+		"launch_command":           text,
+		"artifact":                 artifactType,
+		"resource":                 resourceType,
+		"configuration":            configurationType,
 		"dependencies":             textSet,
 		"quicklinks":               textSet,
 		"decommissioned_instances": textSet,
-		"run_privileged_container": shape.Boolean,
-		"restart_policy":           shape.Enum("ALWAYS", "ON_FAILURE", "NEVER"),
-		"placement_policy":         shape.Record(shape.Fields{"constraints": shape.SetOf(constraintShape)}),
-		"readiness_check": shape.Record(shape.Fields{
-			"type":       shape.Enum("DEFAULT", "HTTP", "PORT"),
+		"run_privileged_container": {Kind: schema.Boolean, Default: false},
+		"restart_policy":           schema.OneOf("ALWAYS", "ON_FAILURE", "NEVER").Or("ALWAYS"),
+		"placement_policy":         schema.RecordOf(schema.Fields{"constraints": schema.SetOf(constraintType)}),
+		"readiness_check": schema.RecordOf(schema.Fields{
+			"type":       schema.OneOf("DEFAULT", "HTTP", "PORT"),
 			"properties": textMap,
-			"artifact":   artifactShape,
+			"artifact":   artifactType,
 		}),
-		"state":      shape.Ignored,
-		"containers": shape.Ignored,
-	})
+		"state":      ignored,
+		"containers": ignored,
+	}
 
-	serviceShape = shape.Record(shape.Fields{
-		"name":                         shape.Text,
-		"version":                      shape.Text,
-		"description":                  shape.Text,
-		"queue":                        shape.Text,
-		"lifetime":                     shape.Integer(math.MinInt64, math.MaxInt32),
-		"artifact":                     artifactShape,
-		"resource":                     resourceShape,
-		"configuration":                configurationShape,
-		"components":                   shape.KeyedBy("name", componentShape),
+	serviceType = schema.RecordOf(schema.Fields{
+		"name":                         text,
+		"version":                      text,
+		"description":                  text,
+		"queue":                        text,
+		"lifetime":                     schema.IntegerIn(math.MinInt64, math.MaxInt32),
+		"artifact":                     artifactType,
+		"resource":                     resourceType,
+		"configuration":                configurationType,
+		"components":                   schema.KeyedBy("name", componentFields),
 		"quicklinks":                   textMap,
 		"dependencies":                 textSet,
-		"docker_client_config":         shape.Text,
-		"kerberos_principal":           shape.Record(shape.Fields{"principal_name": shape.Text, "keytab": shape.Text}),
-		"id":                           shape.Ignored,
-		"state":                        shape.Ignored,
-		"uri":                          shape.Ignored,
-		"launch_time":                  shape.Ignored,
-		"number_of_running_containers": shape.Ignored,
+		"docker_client_config":         text,
+		"kerberos_principal":           schema.RecordOf(schema.Fields{"principal_name": text, "keytab": text}),
+		"id":                           ignored,
+		"state":                        ignored,
+		"uri":                          ignored,
+		"launch_time":                  ignored,
+		"number_of_running_containers": ignored,
 	})
 )
 
-// megabytes is text that holds a whole number. YARN stores any other text, and only then fails on it.
-func megabytes(r *shape.Reader, node definition.Node, path definition.Path) definition.Node {
-	value, ok := shape.WholeNumber(node)
-	if !ok || value < 0 {
-		r.Fault(path, `expected a whole number of megabytes without a unit, such as "1024"`)
-		return nil
+// megabytes converts a size to text that holds a whole number. YARN stores any other text, and only then fails on it.
+func megabytes(node definition.Node) (definition.Node, error) {
+	written, _ := definition.ScalarText(node)
+	value, err := strconv.ParseInt(strings.TrimSpace(written), 10, 64)
+	if err != nil || value < 0 {
+		return nil, errors.New(`must be a whole number of megabytes without a unit, such as "1024"`)
 	}
-	return strconv.FormatInt(value, 10)
+	return strconv.FormatInt(value, 10), nil
 }

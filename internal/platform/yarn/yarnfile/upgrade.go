@@ -6,7 +6,6 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
 )
 
 // restartProperty restarts a component when its value changes, and shows afterwards that this has been done.
@@ -31,7 +30,7 @@ func (l Live) Upgrade(wanted definition.Object, lifetime int64, restart string) 
 		delete(body, field)
 	}
 	body["state"], body["lifetime"] = "EXPRESS_UPGRADING", definition.Int(lifetime)
-	shape.Put(body, "quicklinks", wanted["quicklinks"])
+	definition.Put(body, "quicklinks", wanted["quicklinks"])
 
 	upgrade := Upgrade{body: body}
 	running, declared := componentsByName(l.normal), componentsByName(wanted)
@@ -52,7 +51,7 @@ func (l Live) Upgrade(wanted definition.Object, lifetime int64, restart string) 
 	// YARN hands the service's settings down again. Dropping them restarts every component, so they stay if they can.
 	if upgrade.Restarts() && !sharesOnly(l.shared, wanted) {
 		delete(body, "artifact")
-		shape.Put(body, "configuration", wanted["configuration"])
+		definition.Put(body, "configuration", wanted["configuration"])
 	}
 	return upgrade
 }
@@ -64,7 +63,7 @@ func (l Live) Spare(wanted definition.Object, change app.Change) {
 	for name, component := range componentsByName(wanted) {
 		if running[name] != nil && change.Objects[name] < app.ActionRestart {
 			for _, field := range upgradable {
-				shape.Put(component, field, definition.Clone(running[name][field]))
+				definition.Put(component, field, definition.Clone(running[name][field]))
 			}
 		}
 	}
@@ -75,15 +74,15 @@ func differs(running, declared definition.Object) bool {
 }
 
 func rewrite(component, declared definition.Object, mark definition.Node) {
-	serverFiles := slices.DeleteFunc(shape.Objects(configurationOf(component)["files"]), func(file definition.Object) bool { return !isSysFS(file) })
+	serverFiles := slices.DeleteFunc(definition.Objects(configurationOf(component), "files"), func(file definition.Object) bool { return !isSysFS(file) })
 	for _, field := range upgradable {
-		shape.Put(component, field, definition.Clone(declared[field]))
+		definition.Put(component, field, definition.Clone(declared[field]))
 	}
 	extras := definition.Object{"files": fileList(serverFiles)}
 	if mark != nil {
 		extras["properties"] = definition.Object{restartProperty: mark}
 	}
-	shape.Put(component, "configuration", mergeConfiguration(configurationOf(component), extras))
+	definition.Put(component, "configuration", mergeConfiguration(configurationOf(component), extras))
 }
 
 // MarkSecrets notes in the components that restart where the normalized Yarnfile has placeholders.
@@ -118,7 +117,7 @@ func settingNames(owner definition.Object) map[string]bool {
 	for name := range definition.At[definition.Object](configuration, "env") {
 		names["env "+name] = true
 	}
-	for _, file := range shape.Objects(configuration["files"]) {
+	for _, file := range definition.Objects(configuration, "files") {
 		prefix := "file " + definition.At[string](file, "dest_file")
 		names[prefix] = true
 		for name := range propertiesOf(file) {

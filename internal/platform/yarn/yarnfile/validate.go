@@ -8,7 +8,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/yarn/shape"
+	"terraform-provider-appdeploy/internal/definition/schema"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -25,33 +25,33 @@ var namePattern = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 func IsName(name string) bool { return namePattern.MatchString(name) && name != "version" }
 
 // validate reports at plan what the server would refuse, some of it only after storing the service.
-func validate(r *shape.Reader, service definition.Object) {
+func validate(r *schema.Reader, service definition.Object) {
 	switch name := nameOf(service); {
 	case name == "":
-		r.Fault(definition.Fields("name"), "is required")
+		r.Refuse(definition.Fields("name"), "is required")
 	case name == "version":
-		r.Fault(definition.Fields("name"), "YARN cannot show a service named version: its API uses that path")
+		r.Refuse(definition.Fields("name"), "YARN cannot show a service named version: its API uses that path")
 	case !IsName(name):
-		r.Fault(definition.Fields("name"), nameRule)
+		r.Refuse(definition.Fields("name"), nameRule)
 	}
 	if secrets.HasPlaceholder(definition.At[string](service, "version")) {
-		r.Fault(definition.Fields("version"), "cannot hold a secret")
+		r.Refuse(definition.Fields("version"), "cannot hold a secret")
 	}
 	validateMasterSettings(r, propertiesOf(configurationOf(service)))
 	if len(components(service)) == 0 {
-		r.Fault(definition.Fields("components"), "a service needs at least one component")
+		r.Refuse(definition.Fields("components"), "a service needs at least one component")
 	}
 	// Components of an included service fill in what their namesakes here leave out.
 	resolved := !IncludesServices(service)
 	for _, component := range components(service) {
 		path := componentPath(component)
 		if !namePattern.MatchString(nameOf(component)) {
-			r.Fault(path.Field("name"), nameRule)
+			r.Refuse(path.Field("name"), nameRule)
 		} else if nameOf(component) == nameOf(service) {
-			r.Fault(path.Field("name"), "must differ from the service's name")
+			r.Refuse(path.Field("name"), "must differ from the service's name")
 		}
 		if component["artifact"] != nil && definition.At[string](component, "artifact", "id") == "" {
-			r.Fault(path.Field("artifact", "id"), "is required")
+			r.Refuse(path.Field("artifact", "id"), "is required")
 		}
 		if resolved {
 			validateComponent(r, component, path)
@@ -66,40 +66,40 @@ func componentPath(component definition.Object) definition.Path {
 	return definition.Fields("components").Match("name", nameOf(component))
 }
 
-func validateMasterSettings(r *shape.Reader, properties definition.Object) {
+func validateMasterSettings(r *schema.Reader, properties definition.Object) {
 	path := definition.Fields("configuration", "properties")
 	if options := definition.At[string](properties, javaOptionsProperty); !secrets.HasPlaceholder(options) && strings.ContainsAny(options, forbiddenInJavaOptions) {
-		r.Fault(path.Field(javaOptionsProperty), "YARN refuses these characters here: %s", forbiddenInJavaOptions)
+		r.Refuse(path.Field(javaOptionsProperty), "YARN refuses these characters here: %s", forbiddenInJavaOptions)
 	}
 	const memory = "yarn.service.am-resource.memory"
-	if properties[memory] != nil && properties[memory] != "" {
-		megabytes(r, properties[memory], path.Field(memory))
+	if _, err := megabytes(properties[memory]); err != nil && definition.At[string](properties, memory) != "" {
+		r.Refuse(path.Field(memory), "%v", err)
 	}
 }
 
-func validateComponent(r *shape.Reader, component definition.Object, path definition.Path) {
+func validateComponent(r *schema.Reader, component definition.Object, path definition.Path) {
 	if component["number_of_containers"] == nil {
-		r.Fault(path.Field("number_of_containers"), "is required")
+		r.Refuse(path.Field("number_of_containers"), "is required")
 	}
 	if component["launch_command"] == nil && !isDocker(component) {
-		r.Fault(path.Field("launch_command"), "is required, unless the artifact is a Docker image")
+		r.Refuse(path.Field("launch_command"), "is required, unless the artifact is a Docker image")
 	}
 	if definition.At[string](component, "resource", "profile") != "" {
-		r.Fault(path.Field("resource", "profile"), "YARN refuses resource profiles: give cpus and memory")
+		r.Refuse(path.Field("resource", "profile"), "YARN refuses resource profiles: give cpus and memory")
 	} else if definition.At[string](component, "resource", "memory") == "" {
-		r.Fault(path.Field("resource", "memory"), "is required: a component takes the service's resource only if it has none of its own")
+		r.Refuse(path.Field("resource", "memory"), "is required: a component takes the service's resource only if it has none of its own")
 	}
-	for _, file := range shape.Objects(configurationOf(component)["files"]) {
+	for _, file := range definition.Objects(configurationOf(component), "files") {
 		validateFile(r, file, isDocker(component), path.Field("configuration", "files").Match("dest_file", definition.At[string](file, "dest_file")))
 	}
-	for _, constraint := range shape.Objects(definition.At[definition.Node](component, "placement_policy", "constraints")) {
+	for _, constraint := range definition.Objects(component, "placement_policy", "constraints") {
 		if constraint["type"] == nil || constraint["scope"] == nil {
-			r.Fault(path.Field("placement_policy", "constraints"), "each constraint needs a type and a scope")
+			r.Refuse(path.Field("placement_policy", "constraints"), "each constraint needs a type and a scope")
 		}
 	}
 	check := definition.At[definition.Object](component, "readiness_check")
 	if needed := map[definition.Node]string{"HTTP": "url", "PORT": "port"}[check["type"]]; needed != "" && propertiesOf(check)[needed] == nil {
-		r.Fault(path.Field("readiness_check", "properties", needed), "is required for a check of type %s", check["type"])
+		r.Refuse(path.Field("readiness_check", "properties", needed), "is required for a check of type %s", check["type"])
 	}
 }
 
@@ -108,32 +108,32 @@ func isDocker(component definition.Object) bool {
 	return component["artifact"] != nil && (kind == "" || kind == "DOCKER")
 }
 
-func validateFile(r *shape.Reader, file definition.Object, inDocker bool, path definition.Path) {
+func validateFile(r *schema.Reader, file definition.Object, inDocker bool, path definition.Path) {
 	switch kind := file["type"]; {
 	case kind == nil:
-		r.Fault(path.Field("type"), "is required")
+		r.Refuse(path.Field("type"), "is required")
 	case kind == "TEMPLATE" && file["src_file"] == nil && propertiesOf(file)["content"] == nil:
-		r.Fault(path, "a TEMPLATE needs src_file, or content among its properties")
+		r.Refuse(path, "a TEMPLATE needs src_file, or content among its properties")
 	case (kind == "STATIC" || kind == "ARCHIVE") && (file["src_file"] == nil || file["properties"] != nil):
-		r.Fault(path, "a file of type %s needs src_file, and takes no properties", kind)
+		r.Refuse(path, "a file of type %s needs src_file, and takes no properties", kind)
 	}
 	destination := strings.TrimRight(definition.At[string](file, "dest_file"), "/")
 	if strings.Contains(destination, "/") && (!inDocker || destination[0] != '/') && !isSysFS(file) {
-		r.Fault(path.Field("dest_file"), "must be a bare file name or, in a Docker container, an absolute path")
+		r.Refuse(path.Field("dest_file"), "must be a bare file name or, in a Docker container, an absolute path")
 	}
 }
 
-func validateDependencies(r *shape.Reader, service definition.Object) {
+func validateDependencies(r *schema.Reader, service definition.Object) {
 	byName := componentsByName(service)
 	for _, component := range components(service) {
 		for _, name := range dependenciesOf(component) {
 			if byName[name] == nil {
-				r.Fault(componentPath(component).Field("dependencies"), "there is no component named %q", name)
+				r.Refuse(componentPath(component).Field("dependencies"), "there is no component named %q", name)
 			}
 		}
 	}
 	if _, cycle := startOrder(service); cycle != nil {
-		r.Fault(componentPath(byName[cycle[0]]).Field("dependencies"), "the dependencies form a cycle: %s", strings.Join(cycle, " -> "))
+		r.Refuse(componentPath(byName[cycle[0]]).Field("dependencies"), "the dependencies form a cycle: %s", strings.Join(cycle, " -> "))
 	}
 }
 
@@ -170,16 +170,16 @@ func startOrder(service definition.Object) (order, cycle []string) {
 	return order, cycle
 }
 
-func warnings(r *shape.Reader, service definition.Object) []app.Warning {
+func warnings(document definition.Document, service definition.Object, unknown []string) []app.Warning {
 	var found []app.Warning
-	if len(r.Unknown) > 0 {
-		detail := "Hadoop's command line drops these keys, and its REST API refuses them, so they are neither sent nor compared:" + r.UnknownList()
-		if slices.ContainsFunc(r.Unknown, func(path definition.Path) bool { return path[len(path)-1].Field == "props" }) {
+	if len(unknown) > 0 {
+		detail := "Hadoop's command line drops these keys, and its REST API refuses them, so they are neither sent nor compared: " + schema.Summary(unknown)
+		if slices.ContainsFunc(unknown, func(path string) bool { return strings.HasSuffix("."+path, ".props") }) {
 			detail += "\nprops is the obsolete name of properties: rename it for its values to count."
 		}
 		found = append(found, app.Warning{Summary: "The Yarnfile of " + nameOf(service) + " has keys that YARN does not know", Detail: detail})
 	}
-	if definition.At[string](r.Document().Root, "state") == "STOPPED" {
+	if definition.At[string](document.Root, "state") == "STOPPED" {
 		found = append(found, app.Warning{
 			Summary: "The state in the Yarnfile of " + nameOf(service) + " is not sent",
 			Detail:  "The service is launched. To run no instance, set number_of_containers to 0.",
