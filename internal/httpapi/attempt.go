@@ -1,17 +1,23 @@
 package httpapi
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
-// transferLimit ends an answer that keeps trickling in.
+// transferLimit ends an answer that keeps trickling in. It lets the largest one through at 1 MiB a second.
 const transferLimit = 2 * time.Minute
 
 var (
@@ -21,31 +27,64 @@ var (
 
 // attempt is the outcome of one exchange with one host.
 type attempt struct {
-	// signed is the request as it went out, or nil if the Signer failed.
-	signed *http.Request
-	// connected is false when the request cannot have reached the host.
-	connected bool
-	response  *Response
-	err       error
+	// signed is the request as it went out.
+	signed   *http.Request
+	response *Response
+	err      error
+	verdict  Verdict
+	// permanent is true for a failure that would come again, such as an untrusted certificate.
+	permanent bool
 }
 
-// RoundTrip makes one attempt, and reads the whole answer so that a cut one counts as a failure.
-func (c *call) RoundTrip(unsigned *http.Request) (*http.Response, error) {
-	c.last = c.exchange(unsigned)
-	if c.last.err != nil {
-		return nil, c.last.err
+// send makes one attempt. The Signer's error and the context's are final, and so count as the Answer.
+func (c *call) send(ctx context.Context, target *url.URL) attempt {
+	signed, err := c.newRequest(ctx, target)
+	if err != nil {
+		return attempt{err: cmp.Or(ctx.Err(), err), verdict: Answer}
 	}
-	return &http.Response{StatusCode: c.last.response.Status, Header: c.last.response.Header, Body: http.NoBody}, nil
+	response, connected, err := c.exchange(signed)
+	result := attempt{signed: signed, response: response, err: err, verdict: uncertain}
+	switch {
+	case err == nil:
+		result.verdict = c.verdict(response)
+		return result
+	case ctx.Err() != nil:
+		return attempt{err: ctx.Err(), verdict: Answer}
+	case isTLSRefusal(err):
+		result.err = fmt.Errorf("%w (check the endpoint's scheme and the provider's tls settings)", err)
+		result.verdict = Standby
+	case !connected:
+		result.verdict = Standby
+	case errors.Is(err, errSilent):
+		c.request.Timeout *= 2
+	}
+	retryable, _ := retryablehttp.DefaultRetryPolicy(ctx, nil, &url.Error{Err: err}) // fails only with the context
+	result.permanent = !retryable || isTLSRefusal(err) || errors.Is(err, errTooLarge)
+	return result
 }
 
-func (c *call) exchange(unsigned *http.Request) attempt {
-	signed := unsigned.Clone(unsigned.Context())
+func (c *call) newRequest(ctx context.Context, target *url.URL) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, c.request.Method, target.String(), bytes.NewReader(c.request.Body))
+	if err != nil {
+		return nil, fmt.Errorf("building a request to %s: %w", c.client.config.Platform, err)
+	}
+	maps.Copy(request.Header, c.client.config.Header)
+	request.Header.Set("Accept", "application/json")
+	if c.request.Text {
+		request.Header.Set("Accept", "text/plain")
+	}
+	if c.request.Method != http.MethodGet {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	if signer := c.client.config.Signer; signer != nil {
-		if err := signer.Sign(signed); err != nil {
-			return attempt{err: err}
-		}
+		err = signer.Sign(request)
 	}
+	return request, err
+}
 
+// exchange reads the whole answer, so that a cut one counts as a failure. connected is false when the request
+// cannot have reached the host.
+func (c *call) exchange(signed *http.Request) (response *Response, connected bool, err error) {
 	timeout := c.request.Timeout
 	ctx, release := context.WithTimeout(signed.Context(), timeout+transferLimit)
 	defer release()
@@ -53,14 +92,14 @@ func (c *call) exchange(unsigned *http.Request) attempt {
 	defer cancel(nil)
 	watchdog := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errSilent, timeout)) })
 	defer watchdog.Stop()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	var gotConn atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) }})
 
-	response, err := c.receive(signed.WithContext(ctx), func() { watchdog.Reset(timeout) })
+	response, err = c.receive(signed.WithContext(ctx), func() { watchdog.Reset(timeout) })
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return attempt{signed: signed, connected: connected.Load(), response: response, err: err}
+	return response, gotConn.Load(), err
 }
 
 func (c *call) receive(request *http.Request, onProgress func()) (*Response, error) {

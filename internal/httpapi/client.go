@@ -1,5 +1,5 @@
 // Package httpapi calls a JSON API that several equal hosts serve. It finds the host that works, sends again only
-// what is safe to send again, and never mistakes a proxy's page or half an answer for the platform's word.
+// what is safe to send again, and never mistakes a proxy's page or half an answer for the platform's answer.
 // It logs nothing.
 package httpapi
 
@@ -15,10 +15,13 @@ import (
 )
 
 const (
-	defaultReadTimeout  = 10 * time.Second
+	// defaultReadTimeout is far above a healthy server's delay, yet leaves time to try another host.
+	defaultReadTimeout = 10 * time.Second
+	// defaultWriteTimeout is longer, because a write that times out cannot simply be sent again.
 	defaultWriteTimeout = 20 * time.Second
-	defaultPatience     = 10 * time.Second
-	defaultMaxBytes     = 128 << 20
+	// defaultRetryFor covers a short leader election, and still reports a wrong address soon.
+	defaultRetryFor = 10 * time.Second
+	defaultMaxBytes = 128 << 20
 )
 
 // Config describes one cluster.
@@ -34,8 +37,8 @@ type Config struct {
 	Judge func(*Response) Verdict
 	// Header is added to every request.
 	Header http.Header
-	// Patience is how long a request keeps trying while no endpoint works. Zero means 10 seconds.
-	Patience time.Duration
+	// RetryFor is how long a request keeps trying while no endpoint works. Zero means 10 seconds.
+	RetryFor time.Duration
 }
 
 // Request is one call, without its host.
@@ -76,7 +79,7 @@ type Client struct {
 	transport http.RoundTripper
 	// working is the index of the endpoint that answered last.
 	working atomic.Int32
-	// down is set while the latest request found no endpoint, so that a fleet's reads do not each wait out Patience.
+	// down is set while the latest request found no endpoint, so that the reads of many resources do not each wait out RetryFor.
 	down atomic.Bool
 }
 
@@ -89,7 +92,7 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Patience = cmp.Or(config.Patience, defaultPatience)
+	config.RetryFor = cmp.Or(config.RetryFor, defaultRetryFor)
 	client := &Client{config: config, transport: transport}
 	for i, text := range config.Endpoints {
 		parsed, user, err := parseEndpoint(text)
@@ -118,9 +121,9 @@ func (c *Client) Endpoints() []string {
 // *LostAnswerError (a write may have landed), an *UnreachableError (none did, unless it was Repeatable), the
 // Signer's, or the context's.
 func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
-	call := &call{client: c, request: request.withDefaults(), endpoints: c.endpoints, current: int(c.working.Load()), rounds: 1}
+	call := &call{client: c, request: request.withDefaults(), endpoints: c.endpoints, current: int(c.working.Load()), minRounds: 1}
 	if !c.down.Load() {
-		call.rounds, call.giveUpAt = 2, time.Now().Add(c.config.Patience)
+		call.minRounds, call.deadline = 2, time.Now().Add(c.config.RetryFor)
 	}
 	response, err := call.run(ctx)
 	if _, unreachable := errors.AsType[*UnreachableError](err); unreachable {
@@ -132,12 +135,12 @@ func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
 	return response, err
 }
 
-// DoAt is Do with one try at one base URL, which gets the credentials: the caller vouches that it belongs to the
-// cluster. It serves to probe each endpoint, and to reach a node that the platform itself named.
+// DoAt is Do with one try at one base URL, which gets the credentials: the caller must know that it belongs to
+// the cluster. It serves to probe each endpoint, and to reach a node that the platform itself named.
 func (c *Client) DoAt(ctx context.Context, baseURL string, request Request) (*Response, error) {
 	only, _, err := parseEndpoint(baseURL)
 	if err != nil {
 		return nil, fmt.Errorf("%s address: %w", c.config.Platform, err)
 	}
-	return (&call{client: c, request: request.withDefaults(), endpoints: []endpoint{only}, rounds: 1}).run(ctx)
+	return (&call{client: c, request: request.withDefaults(), endpoints: []endpoint{only}, minRounds: 1}).run(ctx)
 }

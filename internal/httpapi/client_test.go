@@ -56,8 +56,8 @@ func echo(w http.ResponseWriter, r *http.Request) {
 func newClient(t *testing.T, config Config, endpoints ...string) *Client {
 	t.Helper()
 	config.Platform, config.Endpoints = "Test", endpoints
-	if config.Patience == 0 {
-		config.Patience = time.Nanosecond
+	if config.RetryFor == 0 {
+		config.RetryFor = time.Nanosecond
 	}
 	client, err := New(config)
 	if err != nil {
@@ -139,6 +139,27 @@ func TestRetryAfterIsHonouredForWrites(t *testing.T) {
 	}
 }
 
+func TestEndlessThrottlingEnds(t *testing.T) {
+	server := newHost(t, reply(429, "", "Retry-After", "0"))
+	_, err := newClient(t, Config{RetryFor: time.Hour}, server.URL).Do(t.Context(), write)
+	if _, unreachable := errors.AsType[*UnreachableError](err); !unreachable || server.calls.Load() != maxThrottled+1 {
+		t.Fatalf("got %v after %d calls", err, server.calls.Load())
+	}
+}
+
+func TestATokenThatNoHeaderCanHoldFailsAtOnce(t *testing.T) {
+	_, err := newClient(t, Config{RetryFor: time.Hour, Signer: Authorization("hunter2\nx")}, newHost(t, echo).URL).Do(t.Context(), read)
+	if err == nil || !strings.Contains(err.Error(), "invalid header") || strings.Contains(err.Error(), "hunter2") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestARedirectToAFailingHostSkipsNoEndpoint(t *testing.T) {
+	failing := newHost(t, reply(502, "Bad Gateway"))
+	standby := newHost(t, reply(307, "", "Location", failing.URL+"/things"))
+	wantEcho(t, newClient(t, Config{}, standby.URL, newHost(t, echo).URL, failing.URL), read, "GET /things")
+}
+
 func TestRedirectsStayInTheCluster(t *testing.T) {
 	other := newHost(t, echo)
 	standby := newHost(t, reply(307, "", "Location", other.URL+"/things?x=1"))
@@ -195,7 +216,7 @@ func TestADenialDoesNotRepeatTheCredentials(t *testing.T) {
 
 func TestAnswersAreBounded(t *testing.T) {
 	server := newHost(t, reply(200, `["far too long"]`))
-	_, err := newClient(t, Config{Patience: time.Hour}, server.URL).Do(t.Context(), Request{MaxBytes: 8})
+	_, err := newClient(t, Config{RetryFor: time.Hour}, server.URL).Do(t.Context(), Request{MaxBytes: 8})
 	if err == nil || !strings.Contains(err.Error(), "too large") {
 		t.Fatalf("got %v", err)
 	}
@@ -215,7 +236,7 @@ func TestAnOutageIsWaitedOutOnlyOnce(t *testing.T) {
 func TestCancelEndsTheRetries(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	server := newHost(t, func(w http.ResponseWriter, _ *http.Request) { cancel(); w.WriteHeader(http.StatusServiceUnavailable) })
-	if _, err := newClient(t, Config{Patience: time.Hour}, server.URL).Do(ctx, read); !errors.Is(err, context.Canceled) {
+	if _, err := newClient(t, Config{RetryFor: time.Hour}, server.URL).Do(ctx, read); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -225,7 +246,7 @@ func TestTLSIsVerifiedUnlessSwitchedOff(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	if _, err := newClient(t, Config{Patience: time.Hour}, server.URL).Do(t.Context(), write); err == nil || !strings.Contains(err.Error(), "certificate") {
+	if _, err := newClient(t, Config{RetryFor: time.Hour}, server.URL).Do(t.Context(), write); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Fatalf("got %v", err)
 	}
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))

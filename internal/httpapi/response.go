@@ -23,8 +23,8 @@ type Response struct {
 // OK reports a 2xx status.
 func (r *Response) OK() bool { return r.Status/100 == 2 }
 
-// IsJSON reports whether the body is one whole JSON object or array.
-func (r *Response) IsJSON() bool {
+// isJSON reports whether the body is one whole JSON object or array.
+func (r *Response) isJSON() bool {
 	body := bytes.TrimSpace(r.Body)
 	return len(body) > 0 && (body[0] == '{' || body[0] == '[') && json.Valid(body)
 }
@@ -43,65 +43,69 @@ func (r *Response) isHTML() bool {
 
 var htmlTitle = regexp.MustCompile(`(?is)<title>(.*?)</title>`)
 
-// Summary gives the status and the answer's own few words, on one line. Longer text is left out rather than cut,
+// Summary gives the status and the answer's message, on one line. Longer text is left out rather than cut,
 // since half an echoed secret could no longer be recognised and masked.
 func (r *Response) Summary() string {
-	const maxWords = 400
-	words := string(r.Body)
+	const maxLength = 400
+	message := string(r.Body)
 	var fields struct {
 		Message, Diagnostics, Description string
 		RemoteException                   struct{ Message string }
 	}
 	if json.Unmarshal(r.Body, &fields) == nil {
-		words = cmp.Or(fields.Message, fields.Diagnostics, fields.RemoteException.Message, fields.Description)
-	} else if title := htmlTitle.FindStringSubmatch(words); title != nil {
-		words = "a web page titled " + title[1]
+		message = cmp.Or(fields.Message, fields.Diagnostics, fields.RemoteException.Message, fields.Description)
+	} else if title := htmlTitle.FindStringSubmatch(message); title != nil {
+		message = "a web page titled " + title[1]
 	} else if r.isHTML() {
-		words = "a web page"
-	} else if strings.HasPrefix(words, "{") || strings.HasPrefix(words, "[") {
-		words = "broken JSON"
+		message = "a web page"
+	} else if strings.HasPrefix(message, "{") || strings.HasPrefix(message, "[") {
+		message = "broken JSON"
 	}
-	words = strings.TrimSpace(words)
-	if words == "" || len(words) > maxWords || strings.ContainsFunc(words, unicode.IsControl) {
-		words = http.StatusText(r.Status)
+	message = strings.TrimSpace(message)
+	if message == "" || len(message) > maxLength || strings.ContainsFunc(message, unicode.IsControl) {
+		message = http.StatusText(r.Status)
 	}
-	return fmt.Sprintf("HTTP %d (%s)", r.Status, strings.ToValidUTF8(words, "?"))
+	return fmt.Sprintf("HTTP %d (%s)", r.Status, strings.ToValidUTF8(message, "?"))
 }
 
 // Verdict says what an answer means for its request.
 type Verdict int
 
 const (
-	// Unjudged applies the usual rules: 401 and 403 are a denial, 429 is Busy, a redirect is followed among the
-	// endpoints, and 5xx or a body that is not what was asked for is a Fault. Anything else is the Answer.
+	// Unjudged applies the usual rules: 401 and 403 are a denial, 429 is sent again after a pause, and a redirect is
+	// followed among the endpoints. After a 5xx, or a body that is not what was asked for, only a repeatable request
+	// is sent again. Anything else is the Answer.
 	Unjudged Verdict = iota
-	// Answer is the platform's last word, such as a 500 for bad input. The caller gets it.
+	// Answer is final, such as a 500 for bad input. The caller gets it.
 	Answer
 	// Standby comes from a host that did nothing. Any request goes on to the next endpoint.
 	Standby
-	// Busy comes from a host that did nothing. Any request is sent again after a pause.
-	Busy
-	// Fault leaves open whether the host acted. Only a repeatable request is sent again.
-	Fault
 
+	uncertain // the host may have acted
+	throttled
 	denied
 	redirected
 )
 
-func usualVerdict(request Request, response *Response) Verdict {
+func (c *call) verdict(response *Response) Verdict {
+	if judge := c.client.config.Judge; judge != nil {
+		if verdict := judge(response); verdict != Unjudged {
+			return verdict
+		}
+	}
 	switch status := response.Status; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return denied
 	case status == http.StatusTooManyRequests:
-		return Busy
+		return throttled
 	case status == http.StatusSeeOther, status >= http.StatusInternalServerError:
-		return Fault
+		return uncertain
 	case status/100 == 3:
 		return redirected
-	case request.Text && !response.isHTML(), response.IsJSON():
+	case c.request.Text && !response.isHTML(), response.isJSON():
 		return Answer
-	case len(response.Body) == 0 && response.OK() && request.Method != http.MethodGet:
+	case len(response.Body) == 0 && response.OK() && c.request.Method != http.MethodGet:
 		return Answer
 	}
-	return Fault
+	return uncertain
 }

@@ -47,7 +47,8 @@ func newTransport(settings TLS) (*http.Transport, error) {
 		return nil, err
 	}
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy: http.ProxyFromEnvironment,
+		// A host that is down often drops packets. Five seconds allow two lost SYNs before the next host is tried.
 		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: defaultReadTimeout,
