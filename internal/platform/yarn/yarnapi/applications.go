@@ -39,7 +39,7 @@ type Application struct {
 	ID, Name, User, Queue           string
 	State, FinalStatus, Diagnostics string
 	ApplicationType                 string
-	// ApplicationTags is a list with commas.
+	// ApplicationTags is a comma-separated list.
 	ApplicationTags           string
 	TrackingURL               string
 	AMContainerLogs           string
@@ -101,7 +101,7 @@ func (c *Client) Application(ctx context.Context, id string) (Application, error
 	if err == nil && answer.App.State == "" {
 		err = errors.New("YARN's answer describes no application")
 	}
-	return answer.App, notFoundIfSaid(err, id)
+	return answer.App, asNotFound(err, id)
 }
 
 // Applications lists applications, in no fixed order.
@@ -158,7 +158,7 @@ func (c *Client) NewApplicationID(ctx context.Context) (string, error) {
 	return answer.ID, err
 }
 
-// Submit submits an application. It may be sent twice: the ResourceManager passes over an id that it knows.
+// Submit submits an application. It may be sent twice: the ResourceManager ignores an id that it already has.
 func (c *Client) Submit(ctx context.Context, submission json.RawMessage) error {
 	_, err := call(ctx, c.cluster, httpapi.Request{Method: http.MethodPost, Path: []string{"apps"}, Repeatable: true}, submission, nil)
 	return err
@@ -171,7 +171,7 @@ func (c *Client) Kill(ctx context.Context, id, message string) error {
 		body["diagnostics"] = message
 	}
 	_, err := call(ctx, c.cluster, httpapi.Request{Method: http.MethodPut, Path: []string{"apps", id, "state"}, Repeatable: true}, body, nil)
-	return notFoundIfSaid(err, id)
+	return asNotFound(err, id)
 }
 
 // oneOrMany reads a list that some of YARN's JSON writers give as a bare object when it has one item.

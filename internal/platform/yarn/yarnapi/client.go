@@ -16,8 +16,8 @@ import (
 const (
 	clusterPath  = "/ws/v1/cluster"
 	servicesPath = "/app/v1/services"
-	// failoverPatience outlasts the ten seconds for which ZooKeeper keeps a dead ResourceManager's session.
-	failoverPatience = 30 * time.Second
+	// failoverRetryFor outlasts the ten seconds for which ZooKeeper keeps a dead ResourceManager's session.
+	failoverRetryFor = 30 * time.Second
 )
 
 // Config says where a cluster is and who calls it.
@@ -58,7 +58,7 @@ func New(config Config) (*Client, error) {
 			settings.Endpoints = append(settings.Endpoints, base(endpoint))
 		}
 		if len(endpoints) > 1 {
-			settings.Patience = failoverPatience
+			settings.RetryFor = failoverRetryFor
 		}
 		return httpapi.New(settings)
 	}
@@ -113,7 +113,7 @@ func clusterBase(endpoint string) string {
 
 func servicesBase(endpoint string) string { return root(endpoint) + servicesPath }
 
-// judge knows the answers whose status misleads.
+// judge recognizes the answers whose status misleads: a standby's 200, and the Services API's 500 for bad input.
 func judge(response *httpapi.Response) httpapi.Verdict {
 	switch {
 	case response.OK() && isStandbyNotice(response.Body):

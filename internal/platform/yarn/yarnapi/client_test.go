@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -78,6 +79,34 @@ func TestAStandbysPlainTextIsNoSuccess(t *testing.T) {
 	}})
 	if err := client.CreateService(t.Context(), []byte("{}")); err != nil || !written {
 		t.Errorf("written: %v, error: %v", written, err)
+	}
+}
+
+func TestServerErrorsAreRetriedInOnePlace(t *testing.T) {
+	const corrupt, other = `{"diagnostics": "Checksum error: shop.json"}`, `{"diagnostics": "Connection refused"}`
+	read := func(c *Client) error { _, err := c.Service(t.Context(), "shop"); return err }
+	flex := func(c *Client) error { return c.Flex(t.Context(), "shop", "web", 2) }
+	for name, test := range map[string]struct {
+		body  string
+		send  func(*Client) error
+		tries int32
+	}{
+		"a read of a corrupt Yarnfile": {corrupt, read, 6},
+		"a write that found one":       {corrupt, flex, 6},
+		"a read while a master moves":  {other, read, 5},
+		"a write that may have acted":  {other, flex, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var tries atomic.Int32
+			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+				tries.Add(1)
+				answering(http.StatusInternalServerError, test.body)(w, r)
+			})
+			if err := test.send(connect(t, Config{Endpoints: []string{server}, User: "etl"})); !IsServerError(err) || tries.Load() != test.tries {
+				t.Errorf("got %v after %d tries, want %d", err, tries.Load(), test.tries)
+			}
+		})
 	}
 }
 

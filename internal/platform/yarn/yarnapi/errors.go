@@ -29,14 +29,8 @@ func (r *Refusal) Error() string {
 
 // RefusedWith reports whether err is a Refusal whose message holds one of the fragments.
 func RefusedWith(err error, fragments ...string) bool {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		for _, fragment := range fragments {
-			if strings.Contains(refusal.Message, fragment) {
-				return true
-			}
-		}
-	}
-	return false
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && slices.ContainsFunc(fragments, func(fragment string) bool { return strings.Contains(refusal.Message, fragment) })
 }
 
 func parseRefusal(response *httpapi.Response) *Refusal {
@@ -59,8 +53,8 @@ func parseRefusal(response *httpapi.Response) *Refusal {
 	}
 }
 
-// notFoundIfSaid turns the NotFoundException that names id into app.ErrNotFound. A gateway's own 404 stays an error.
-func notFoundIfSaid(err error, id string) error {
+// asNotFound turns the NotFoundException that names id into app.ErrNotFound. A gateway's own 404 stays an error.
+func asNotFound(err error, id string) error {
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.exception == "NotFoundException" && strings.Contains(refusal.Message, id) {
 		return fmt.Errorf("%s %w", id, app.ErrNotFound)
 	}

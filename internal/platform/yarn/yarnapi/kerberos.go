@@ -137,7 +137,7 @@ func (k Kerberos) openTicketCache(realms *config.Config) (*client.Client, error)
 	}
 	session, err := client.NewFromCCache(cache, realms, withoutFAST)
 	if err != nil {
-		return nil, fmt.Errorf("the ticket cache %s is of no use (run kinit): %w", path, err)
+		return nil, fmt.Errorf("the ticket cache %s cannot be used (run kinit): %w", path, err)
 	}
 	if name, _, _ := strings.Cut(k.Principal, "@"); name != "" && name != session.Credentials.UserName() {
 		return nil, fmt.Errorf("the ticket cache %s belongs to %s, not to %s", path, session.Credentials.UserName(), k.Principal)

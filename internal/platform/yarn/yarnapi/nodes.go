@@ -16,7 +16,7 @@ import (
 // nodeTimeout is short: many clusters keep their NodeManagers behind a firewall that drops packets.
 const nodeTimeout = 4 * time.Second
 
-// NodeContainer is a container as its NodeManager sees it. Only here does a process that is run again in place show.
+// NodeContainer is a container as its NodeManager sees it. No other API shows that a process was relaunched in place.
 type NodeContainer struct {
 	ID          ContainerID
 	State       string

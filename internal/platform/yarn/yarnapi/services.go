@@ -16,10 +16,14 @@ import (
 const (
 	// codeNoSuchService is what tells a missing service from the other things that the Services API answers 404 to.
 	codeNoSuchService = 404004
-	// slowWrite covers a create, which uploads the master's jars, and a destroy, which waits for the master to stop.
-	slowWrite = time.Minute
-	// The pauses before a request is sent again, while the stored Yarnfile is being rewritten, double between these.
-	firstRewritePause, lastRewritePause = 100 * time.Millisecond, 2 * time.Second
+	// slowWriteTimeout covers a create, which uploads the master's jars, and a destroy, which waits for the master to stop.
+	slowWriteTimeout = time.Minute
+	// firstPause doubles with each try. A rewrite of the stored Yarnfile is often over by then.
+	firstPause = 100 * time.Millisecond
+	// rewriteRetryFor covers a rewrite on a busy HDFS. A file that is unreadable for longer is corrupt.
+	rewriteRetryFor = 3 * time.Second
+	// masterMoveRetryFor is short, since a caller can ask the ResourceManager instead.
+	masterMoveRetryFor = time.Second
 )
 
 // The states of a service that matter here.
@@ -82,16 +86,27 @@ func (s Service) Counts() map[string]int {
 // Upgrading reports whether an upgrade is under way, or being cancelled.
 func (s Service) Upgrading() bool { return strings.Contains(s.State, "UPGRADING") }
 
-// callServices outlasts a rewrite of the stored Yarnfile, which a master does in place. The Services API reads that
-// file before it does anything, so a request that found half of it had no effect.
+// callServices is the one retry for the 500s of the Services API.
 func (c *Client) callServices(ctx context.Context, request httpapi.Request, body, answer any) (*httpapi.Response, error) {
-	for pause := firstRewritePause; ; pause *= 2 {
+	for paused, pause := time.Duration(0), firstPause; ; paused, pause = paused+pause, 2*pause {
 		response, err := call(ctx, c.services, request, body, answer)
-		halfRead := IsServerError(err) && RefusedWith(err, "[Source: (org.apache.hadoop.", "Checksum error")
-		if !halfRead || pause > lastRewritePause || app.Pause(ctx, pause) != nil {
+		if paused >= retryFor(request, err) || app.Pause(ctx, pause) != nil {
 			return response, err
 		}
 	}
+}
+
+func retryFor(request httpapi.Request, err error) time.Duration {
+	switch {
+	case !IsServerError(err):
+	case RefusedWith(err, "[Source: (org.apache.hadoop.", "Checksum error"):
+		// A master rewrites the stored Yarnfile in place. The Services API reads that file before it does anything,
+		// so even a write that found half of it had no effect.
+		return rewriteRetryFor
+	case request.Method == "":
+		return masterMoveRetryFor // a read gets a 500 while the master moves
+	}
+	return 0
 }
 
 // Service returns an error that wraps app.ErrNotFound if the user has no such service.
@@ -116,16 +131,16 @@ func (c *Client) Service(ctx context.Context, name string) (Service, error) {
 
 // CreateService stores and launches a service.
 func (c *Client) CreateService(ctx context.Context, yarnfile json.RawMessage) error {
-	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodPost, Timeout: slowWrite}, yarnfile, nil)
+	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodPost, Timeout: slowWriteTimeout}, yarnfile, nil)
 	return err
 }
 
 // UpgradeService begins the upgrade that a Yarnfile asks for with its state.
 func (c *Client) UpgradeService(ctx context.Context, name string, yarnfile json.RawMessage) error {
-	return putOnce(ctx, c, name, yarnfile)
+	return c.put(ctx, name, yarnfile, false)
 }
 
-// serviceRequest is the body of a PUT, of which YARN heeds the first part that is set.
+// serviceRequest is the body of a PUT, of which YARN uses only the first field that is set.
 type serviceRequest struct {
 	State      string           `json:"state,omitempty"`
 	Components []componentCount `json:"components,omitempty"`
@@ -137,32 +152,26 @@ type componentCount struct {
 	Count int    `json:"number_of_containers"`
 }
 
-// put may send a request twice: the second is harmless, or refused in words that the caller knows.
-func (c *Client) put(ctx context.Context, name string, body serviceRequest) error {
-	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodPut, Path: []string{name}, Repeatable: true}, body, nil)
-	return err
-}
-
-// putOnce is for a request that does harm when it arrives twice.
-func putOnce[Body serviceRequest | json.RawMessage](ctx context.Context, c *Client, name string, body Body) error {
-	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodPut, Path: []string{name}}, body, nil)
+// put may send a repeatable request twice: the second is harmless, or refused with a message that the caller knows.
+func (c *Client) put(ctx context.Context, name string, body any, repeatable bool) error {
+	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodPut, Path: []string{name}, Repeatable: repeatable}, body, nil)
 	return err
 }
 
 // Flex sets the number of a component's containers. The master follows a moment later.
 func (c *Client) Flex(ctx context.Context, name, component string, count int) error {
-	// A second flex to the same count makes the component stable too early, and its master then disowns the new containers.
-	return putOnce(ctx, c, name, serviceRequest{State: "FLEX", Components: []componentCount{{Name: component, Count: count}}})
+	// A second flex to the same count makes the component stable too early, and its master then releases the new containers.
+	return c.put(ctx, name, serviceRequest{State: "FLEX", Components: []componentCount{{Name: component, Count: count}}}, false)
 }
 
 // SetLifetime makes a running service expire that many seconds from now.
 func (c *Client) SetLifetime(ctx context.Context, name string, seconds int64) error {
-	return c.put(ctx, name, serviceRequest{Lifetime: seconds})
+	return c.put(ctx, name, serviceRequest{Lifetime: seconds}, true)
 }
 
 // StartService launches the stored Yarnfile, unless the service runs.
 func (c *Client) StartService(ctx context.Context, name string) error {
-	err := c.put(ctx, name, serviceRequest{State: "STARTED"})
+	err := c.put(ctx, name, serviceRequest{State: "STARTED"}, true)
 	if RefusedWith(err, "because it already exists") {
 		return nil
 	}
@@ -172,7 +181,7 @@ func (c *Client) StartService(ctx context.Context, name string) error {
 // CancelUpgrade begins to undo an upgrade, if one is under way.
 func (c *Client) CancelUpgrade(ctx context.Context, name string) error {
 	// A second cancel would restart the containers once more.
-	err := putOnce(ctx, c, name, serviceRequest{State: ServiceCancelling})
+	err := c.put(ctx, name, serviceRequest{State: ServiceCancelling}, false)
 	if RefusedWith(err, "nothing to cancel") {
 		return nil
 	}
@@ -181,7 +190,7 @@ func (c *Client) CancelUpgrade(ctx context.Context, name string) error {
 
 // DestroyService stops a service and deletes what is stored of it, if anything is.
 func (c *Client) DestroyService(ctx context.Context, name string) error {
-	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodDelete, Path: []string{name}, Repeatable: true, Timeout: slowWrite}, nil, nil)
+	_, err := c.callServices(ctx, httpapi.Request{Method: http.MethodDelete, Path: []string{name}, Repeatable: true, Timeout: slowWriteTimeout}, nil, nil)
 	if RefusedWith(err, name+" doesn't exist") {
 		return nil
 	}

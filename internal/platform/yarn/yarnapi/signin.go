@@ -53,7 +53,7 @@ func credentialsIn(endpoints []string) *url.Userinfo {
 	return nil
 }
 
-// simple is Hadoop's "simple" authentication, which takes the caller's word.
+// simple is Hadoop's "simple" authentication, which trusts the user name in the query.
 func simple(user string) httpapi.Signer {
 	return httpapi.SignerFunc(func(request *http.Request) error {
 		query := request.URL.Query()
