@@ -76,7 +76,7 @@ func position(node Node, step Step) int {
 		if !step.matches(item, false) {
 			continue
 		}
-		// [port=53] is the item without a protocol before it is [port=53,protocol=UDP].
+		// [port=53] prefers the item without a protocol to [port=53,protocol=UDP].
 		if !isKeyed || len(keyed.step(i).Match) == len(step.Match) {
 			return i
 		}
@@ -98,8 +98,8 @@ func (s Step) matches(item Node, wildcards bool) bool {
 	return true
 }
 
-// Set puts value at a path, in place, and makes the mappings on the way. It
-// makes no list item but the last step's, and reports whether it could set.
+// Set puts value at a path, in place, and makes the mappings on the way. Only
+// the last step may add a list item. Set reports whether it succeeded.
 func Set(root Object, path Path, value Node) bool {
 	if len(path) == 0 || root == nil {
 		return false
@@ -189,9 +189,9 @@ func expandStep(node Node, pattern Step) []Step {
 		}
 		return steps
 	}
-	open := pattern.Kind == WildcardStep ||
+	hasWildcard := pattern.Kind == WildcardStep ||
 		slices.ContainsFunc(pattern.Match, func(condition FieldValue) bool { return condition.Value == "*" })
-	if !open {
+	if !hasWildcard {
 		if _, found := child(node, pattern); found {
 			return []Step{pattern}
 		}

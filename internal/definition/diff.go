@@ -93,42 +93,38 @@ func (d *differ) compareObjects(from, to Object, path Path) {
 		switch {
 		case had && has:
 			d.compare(old, current, at)
+		case has && emptied(current) != nil:
+			d.compare(emptied(current), current, at)
 		case has:
-			if empty, ok := emptied(current); ok {
-				d.compare(empty, current, at)
-			} else {
-				d.report(at, Added, nil, current)
-			}
+			d.report(at, Added, nil, current)
+		case emptied(old) != nil:
+			d.compare(old, emptied(old), at)
 		default:
-			if empty, ok := emptied(old); ok {
-				d.compare(old, empty, at)
-			} else {
-				d.report(at, Removed, old, nil)
-			}
+			d.report(at, Removed, old, nil)
 		}
 	}
 }
 
-// emptied returns an empty counterpart of a mapping or keyed list that has parts to report.
-func emptied(node Node) (Node, bool) {
-	switch value := node.(type) {
-	case Object:
-		return Object{}, len(value) > 0
-	case KeyedList:
-		return List{}, len(value.Items) > 0
+// emptied returns an empty counterpart of a mapping or keyed list that has parts to report, and else nil.
+func emptied(node Node) Node {
+	if object, _ := node.(Object); len(object) > 0 {
+		return Object{}
 	}
-	return nil, false
+	if list, _ := node.(KeyedList); len(list.Items) > 0 {
+		return List{}
+	}
+	return nil
 }
 
 // compareByKey reports false if neither list is keyed, or keys repeat.
 func (d *differ) compareByKey(fromNode, toNode Node, path Path) bool {
-	shape, ok := toNode.(KeyedList)
+	keyed, ok := toNode.(KeyedList)
 	if !ok {
-		if shape, ok = fromNode.(KeyedList); !ok {
+		if keyed, ok = fromNode.(KeyedList); !ok {
 			return false
 		}
 	}
-	from, to := shape, shape
+	from, to := keyed, keyed
 	from.Items, _ = Items(fromNode)
 	to.Items, _ = Items(toNode)
 	fromIndex, toIndex := from.indexByKey(), to.indexByKey()
@@ -151,7 +147,7 @@ func (d *differ) compareByKey(fromNode, toNode Node, path Path) bool {
 			d.report(append(path, step), Added, nil, item)
 		}
 	}
-	if shape.Ordered && !slices.IsSorted(order) {
+	if keyed.Ordered && !slices.IsSorted(order) {
 		d.report(path, Changed, fromNode, toNode)
 	}
 	return true

@@ -13,7 +13,7 @@ import (
 type jsonReader struct {
 	source  chunk
 	decoder *json.Decoder
-	// visit, if set, is told of each path as the reader reaches it.
+	// visit, if set, is called with each path as the reader reaches it.
 	visit func(Path)
 }
 

@@ -48,7 +48,7 @@ func (d Document) line(path Path) int {
 	if d.source.text == "" {
 		return 0
 	}
-	// The text is searched by position, which the tree can tell for a keyed step.
+	// The text is searched by position, so a step such as [name=app] is first turned into an index.
 	byPosition, node := slices.Clone(d.prefix), d.Root
 	for _, step := range path {
 		if step.Kind == MatchStep {

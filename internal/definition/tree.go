@@ -5,6 +5,7 @@ package definition
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 )
 
 // Node is nil, a bool, a string, a Number, an Object, a List or, in a
@@ -69,10 +70,7 @@ func ScalarText(node Node) (string, bool) {
 	case Number:
 		return string(CanonicalNumber(value)), true
 	case bool:
-		if value {
-			return "true", true
-		}
-		return "false", true
+		return strconv.FormatBool(value), true
 	}
 	return "", false
 }

@@ -95,10 +95,11 @@ func (c *call) round(ctx context.Context) (*Response, error) {
 			c.retry = c.throttled <= maxThrottled
 			return result.response, &UnreachableError{Platform: platform, Failures: []Failure{failure}}
 		}
-		c.current = (first + 1) % len(c.endpoints)
 		if result.verdict == uncertain && !c.request.Repeatable {
+			c.current = (c.current + 1) % len(c.endpoints) // the read that verifies the write starts at another host
 			return nil, &LostAnswerError{Platform: platform, Failure: failure}
 		}
+		c.current = (first + 1) % len(c.endpoints) // a redirect may have moved current
 		if !slices.ContainsFunc(unreachable.Failures, func(f Failure) bool { return f.Endpoint == failure.Endpoint }) {
 			unreachable.Failures = append(unreachable.Failures, failure)
 		}

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,14 +115,14 @@ func (t Type) number(literal definition.Number) (definition.Node, error) {
 	value, err := literal.Float64()
 	whole, isWhole := definition.AsInt(literal)
 	switch {
+	case t.Kind == Integer && !isWhole && math.Abs(value) < math.MaxInt64:
+		return literal, errors.New("must be a whole number")
 	case value < t.Min:
 		return literal, fmt.Errorf("must be at least %.10g", t.Min)
-	case err != nil || value > t.Max:
+	case err != nil || value > t.Max || t.Kind == Integer && !isWhole:
 		return literal, fmt.Errorf("must be at most %.10g", t.Max)
 	case t.Kind == Number:
 		return definition.CanonicalNumber(definition.Number(strconv.FormatFloat(value, 'f', -1, 64))), nil
-	case !isWhole:
-		return literal, errors.New("must be a whole number")
 	}
 	return definition.Int(whole), nil
 }

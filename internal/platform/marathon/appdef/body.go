@@ -10,8 +10,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// repaired returns what the user wrote, with only the repairs that both POST and PUT need.
-func repaired(written, normal object) object {
+// repairSource returns what the user wrote, with only the repairs that both POST and PUT need.
+func repairSource(written, normal object) object {
 	source := definition.CloneObject(written)
 	for _, key := range outputKeys {
 		delete(source, key)
@@ -23,7 +23,7 @@ func repaired(written, normal object) object {
 	if !IsResident(normal) {
 		delete(source, "residency")
 	} else if _, timed := source["unreachableStrategy"].(object); timed {
-		delete(source, "unreachableStrategy") // 1.4.0 printed one
+		delete(source, "unreachableStrategy") // Marathon 1.4.0 printed one for resident apps, which later releases refuse
 	}
 	// Servers before 1.5 print an empty discovery, which later ones refuse in a DOCKER container.
 	if len(definition.At[nodes](source, "ipAddress", "discovery", "ports")) == 0 {
@@ -123,7 +123,7 @@ func (u Update) ReplacingBody() definition.Object {
 	return body
 }
 
-// spellOutRemovals is for servers that always merge, where an absent key keeps its value.
+// spellOutRemovals sends a default for each removed key. Before 1.4 every PUT merges, so an absent key keeps its value.
 func spellOutRemovals(body, live, target object) {
 	for _, key := range differingKeys(live, target) {
 		member := appType.Fields[key]
@@ -155,7 +155,7 @@ func (u Update) MergingBody() definition.Object {
 	})
 }
 
-// Holds reports whether the live app is what a request asked for. A merging request speaks only for its own keys.
+// Holds reports whether the live app is what a request asked for. For a merging request only the count is compared.
 func (l Live) Holds(request definition.Object, merging bool) bool {
 	if merging {
 		return definition.Equal(request["instances"], l.normal["instances"])

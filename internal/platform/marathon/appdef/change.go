@@ -12,7 +12,7 @@ import (
 // current returns a projected app as the server holds it, with its choices put back.
 func (c Choices) current(from app.Object) object {
 	tree := c.stored(from.Normal)
-	entries, numberKey := spellOutPorts(tree), portsOf(tree).numberKey
+	entries, numberKey := explicitPorts(tree), portsOf(tree).numberKey
 	for i, entry := range entries {
 		if i < len(c.Ports) && intAt(entry, numberKey) == 0 {
 			entry[numberKey] = definition.Int(int64(c.Ports[i]))
@@ -22,18 +22,18 @@ func (c Choices) current(from app.Object) object {
 	return tree
 }
 
-// next returns what the server will hold once an app is replaced by another. What both leave open stays as it is.
+// next returns what the server will hold once an app is replaced by another. Values that neither sets stay as they are.
 func (c Choices) next(from, to app.Object, current object) object {
 	tree := c.stored(to.Normal)
 	// Marathon fills zeros from left to right with the earlier ports that it could have assigned and that are not named.
-	named, open := portsOf(tree).numbers(), portsOf(from.Normal).numbers()
+	named, declared := portsOf(tree).numbers(), portsOf(from.Normal).numbers()
 	var free []int
 	for i, port := range portsOf(current).numbers() {
-		if (c.Server.assigns(port) || i < len(open) && open[i] == 0) && !slices.Contains(named, port) {
+		if (c.Server.assigns(port) || i < len(declared) && declared[i] == 0) && !slices.Contains(named, port) {
 			free = append(free, port)
 		}
 	}
-	entries, numberKey := spellOutPorts(tree), portsOf(tree).numberKey
+	entries, numberKey := explicitPorts(tree), portsOf(tree).numberKey
 	for _, entry := range entries {
 		if len(free) > 0 && intAt(entry, numberKey) == 0 {
 			entry[numberKey], free = definition.Int(int64(free[0])), free[1:]
@@ -47,11 +47,11 @@ func (c Choices) next(from, to app.Object, current object) object {
 	return tree
 }
 
-// fill puts the server's choices where an app leaves them open.
+// fill puts the server's choices into the fields that an app does not set.
 func (c Choices) fill(tree object, declared app.Object, role string) {
 	for key, old := range oldDefaults {
 		inherited := slices.Contains(c.OldDefaults, key) || old.usedBy(c.Server.Version)
-		if inherited && leavesOpen(declared, key) && (key != "unreachableStrategy" || !IsResident(tree)) {
+		if inherited && isUnset(declared, key) && (key != "unreachableStrategy" || !IsResident(tree)) {
 			tree[key] = definition.Clone(old.value)
 		}
 	}
@@ -92,7 +92,7 @@ type Step struct {
 	Surprise string
 }
 
-// Compare judges a change by what Marathon's planner does with it. newSecrets is true when the values behind
+// Compare predicts what Marathon's deployment planner does with a change. newSecrets is true when the values behind
 // the placeholders are to be written again.
 func (c Choices) Compare(from, to app.Object, newSecrets bool) Step {
 	current := c.current(from)
@@ -163,7 +163,7 @@ func reservation(tree object) object {
 	})
 }
 
-// mergeConflict finds a removal that a server without the replacing PUT has no spelling for.
+// mergeConflict finds a removal that a server before 1.4 cannot be asked for, since its PUT always merges.
 func (c Choices) mergeConflict(current, next object) string {
 	if !c.Server.Version.before(v1_4) {
 		return ""

@@ -25,7 +25,7 @@ func (s Server) assigns(port int) bool {
 	return port >= cmp.Or(s.MinPort, 10000) && port < cmp.Or(s.MaxPort, 20000)
 }
 
-// Choices is what a server decided where an app's definition left it open. It holds nothing that the user wrote.
+// Choices is what a server picked for the fields that an app's definition does not set. It holds nothing that the user wrote.
 type Choices struct {
 	Server Server `json:"server"`
 	// Ports are the service ports, in order.
@@ -63,7 +63,7 @@ type Live struct {
 	portlessCheck bool
 }
 
-// ReadLive normalizes a server's answer. It refuses nothing, and leaves out what that release should not know.
+// ReadLive normalizes a server's answer. It refuses nothing, and leaves out the keys that the server's release does not store.
 func ReadLive(printed definition.Object, server Server) Live {
 	server.Version = versionOf(printed, server.Version)
 	return Live{
@@ -81,7 +81,7 @@ func (l Live) SameAs(other Live, ignored []definition.Path) bool {
 	return definition.Equal(normal, other.normal)
 }
 
-// stored returns what of a normal form the server would keep.
+// stored returns the part of a normal form that the server would keep.
 func (c Choices) stored(normal object) object {
 	if !c.Server.Version.before(v1_5) && normal["healthChecks"] != nil {
 		normal = definition.CloneObject(normal)
@@ -101,22 +101,22 @@ func (c Choices) stored(normal object) object {
 	return tree
 }
 
-// leavesOpen reports whether an app says nothing about a top-level key, not even its default.
-func leavesOpen(declared app.Object, key string) bool {
+// isUnset reports whether an app does not set a top-level key, not even to its default.
+func isUnset(declared app.Object, key string) bool {
 	return declared.Normal[key] == nil && declared.Source[key] == nil
 }
 
 // Project returns the declared app's normal form with the live app's drift put in, and the server's own choices,
 // which are no drift.
 func (l Live) Project(declared app.Object) (definition.Object, Choices) {
-	open, choices := l.withoutChoices(declared)
+	tree, choices := l.withoutChoices(declared)
 	expected := choices.stored(declared.Normal)
 	projected := maps.Clone(declared.Normal)
-	for _, key := range differingKeys(expected, open) {
+	for _, key := range differingKeys(expected, tree) {
 		switch {
-		case open[key] != nil:
-			projected[key] = open[key]
-		case key != "executorResources": // every PUT but a merging one that repeats it loses it
+		case tree[key] != nil:
+			projected[key] = tree[key]
+		case key != "executorResources": // Marathon loses this key on any PUT but a merging one that repeats it
 			delete(projected, key)
 		}
 	}
@@ -131,26 +131,26 @@ func differingKeys(a, b object) []string {
 	return slices.Compact(keys)
 }
 
-// withoutChoices returns the live app as it would be written by someone who left open what declared leaves open.
+// withoutChoices returns the live app without the values that the server picked for fields that declared does not set.
 func (l Live) withoutChoices(declared app.Object) (object, Choices) {
-	open := definition.CloneObject(l.normal)
+	tree := definition.CloneObject(l.normal)
 	choices := Choices{Server: l.server, Ports: ServicePorts(l), PortlessCheck: l.portlessCheck}
 	for _, key := range slices.Sorted(maps.Keys(declared.Normal)) {
 		if _, known := appType.Fields[key]; !known && l.printed[key] != nil {
-			open[key], choices.Extra = l.printed[key], append(choices.Extra, key)
+			tree[key], choices.Extra = l.printed[key], append(choices.Extra, key)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(oldDefaults)) {
-		if leavesOpen(declared, key) && definition.Equal(open[key], oldDefaults[key].value) {
-			delete(open, key)
+		if isUnset(declared, key) && definition.Equal(tree[key], oldDefaults[key].value) {
+			delete(tree, key)
 			choices.OldDefaults = append(choices.OldDefaults, key)
 		}
 	}
-	if leavesOpen(declared, "role") {
-		choices.Role = definition.At[string](open, "role")
-		delete(open, "role")
+	if isUnset(declared, "role") {
+		choices.Role = definition.At[string](tree, "role")
+		delete(tree, "role")
 	}
-	networks := definition.Objects(open, "networks")
+	networks := definition.Objects(tree, "networks")
 	for i, network := range definition.Objects(declared.Normal, "networks") {
 		if i >= len(networks) || network["name"] != nil {
 			continue
@@ -161,20 +161,20 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 		}
 	}
 	// Whether one of the uris is extracted depends on its ending, which a secret may hide.
-	fetched := definition.Objects(open, "fetch")
+	fetched := definition.Objects(tree, "fetch")
 	for i, uri := range definition.At[nodes](declared.Source, "uris") {
 		if written := definition.At[string](uri); i < len(fetched) && secrets.HasPlaceholder(written) {
 			fetched[i]["extract"] = isArchive(written)
 		}
 	}
-	choices.UnnamedPort = l.unassignPorts(open, portsOf(declared.Normal))
-	appType.Shorten(open)
-	dropPortDefaults(open)
-	return open, choices
+	choices.UnnamedPort = l.unassignPorts(tree, portsOf(declared.Normal))
+	appType.Shorten(tree)
+	dropPortDefaults(tree)
+	return tree, choices
 }
 
-func (l Live) unassignPorts(open object, declared portList) (unnamed bool) {
-	entries, numberKey := spellOutPorts(open), portsOf(open).numberKey
+func (l Live) unassignPorts(tree object, declared portList) (unnamed bool) {
+	entries, numberKey := explicitPorts(tree), portsOf(tree).numberKey
 	for i, port := range declared.numbers() {
 		if i < len(entries) && port == 0 && (l.server.MaxPort == 0 || l.server.assigns(intAt(entries[i], numberKey))) {
 			entries[i][numberKey] = number("0")
@@ -201,13 +201,13 @@ func (l Live) Definition() definition.Object {
 	if short["role"] == cmp.Or(l.server.Role, "*") || short["role"] == topGroup {
 		delete(short, "role")
 	}
-	open := definition.CloneObject(short)
-	l.unassignPorts(open, portList{key: "portDefinitions"})
-	appType.Shorten(open)
-	dropPortDefaults(open)
-	ports, entries := portsOf(open), portsOf(short).entries()
+	tree := definition.CloneObject(short)
+	l.unassignPorts(tree, portList{key: "portDefinitions"})
+	appType.Shorten(tree)
+	dropPortDefaults(tree)
+	ports, entries := portsOf(tree), portsOf(short).entries()
 	if ports.parent[ports.key] == nil && (entries[0]["name"] != nil || l.server.Version.before(v1_0)) && l.server.assigns(ServicePorts(l)[0]) {
-		return open
+		return tree
 	}
 	return short
 }

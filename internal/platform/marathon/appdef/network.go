@@ -57,7 +57,7 @@ func (r *reader) translateNetworks(tree object) {
 		r.discard(tree, definition.Fields("ports"), nodes{})
 		r.discard(tree, definition.Fields("portDefinitions"), nodes{})
 	}
-	r.gatherMappings(definition.At[object](tree, "container"), definition.Objects(address, "discovery", "ports"))
+	r.translateMappings(definition.At[object](tree, "container"), definition.Objects(address, "discovery", "ports"))
 }
 
 // withValues adds the values that are not nil.
@@ -70,8 +70,8 @@ func withValues(target, values object) object {
 	return target
 }
 
-// gatherMappings moves the two older places for port mappings to container.portMappings.
-func (r *reader) gatherMappings(container object, discovered []object) {
+// translateMappings moves the two older places for port mappings to container.portMappings.
+func (r *reader) translateMappings(container object, discovered []object) {
 	docker := definition.At[object](container, "docker")
 	if old, given := docker["portMappings"].(nodes); given {
 		if container["portMappings"] == nil {
@@ -117,7 +117,7 @@ func (r *reader) translatePorts(tree object) {
 		return
 	}
 	r.discard(tree, definition.Fields("requirePorts"), false)
-	spellOutPorts(tree)
+	explicitPorts(tree)
 	mappings := definition.At[nodes](container, "portMappings")
 	for i, entry := range definition.Objects(tree, "portDefinitions") {
 		if i == len(mappings) {
@@ -164,8 +164,8 @@ func (p portList) numbers() []int {
 	return numbers
 }
 
-// spellOutPorts writes out the default port, and returns the entries to change in place.
-func spellOutPorts(tree object) []object {
+// explicitPorts writes out the default port, and returns the entries to change in place.
+func explicitPorts(tree object) []object {
 	ports := portsOf(tree)
 	entries := ports.entries()
 	if ports.parent != nil && ports.parent[ports.key] == nil {
@@ -208,7 +208,7 @@ func legacyNetworking(normal object, server Version) object {
 	tree := definition.CloneObject(normal)
 	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
 	result := withValues(object{}, object{"container": tree["container"], "requirePorts": tree["requirePorts"]})
-	mode, entries := networkMode(tree), spellOutPorts(tree)
+	mode, entries := networkMode(tree), explicitPorts(tree)
 	mappings := container["portMappings"]
 	delete(container, "portMappings")
 	if mode == modeContainer {

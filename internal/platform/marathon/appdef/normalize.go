@@ -65,15 +65,15 @@ func (r *reader) normalize(written object) object {
 		r.Faults = r.Faults[:readFaults]
 	}
 
-	r.settleHealthChecks(tree)
-	r.settleContainer(tree)
-	r.settleStrategies(tree)
+	r.normalizeHealthChecks(tree)
+	r.normalizeContainer(tree)
+	r.normalizeStrategies(tree)
 	appType.Shorten(tree)
 	dropPortDefaults(tree)
 	return tree
 }
 
-// discard removes a value that Marathon accepts and does not store, and notes it unless it is the harmless one.
+// discard removes a value that Marathon accepts and does not store, and notes it for a warning unless it equals harmless.
 func (r *reader) discard(parent object, path definition.Path, harmless definition.Node) {
 	name := path[len(path)-1].Field
 	if value := parent[name]; value != nil && !definition.Equal(value, harmless) {
@@ -138,7 +138,7 @@ func runsOnAgent(check object) bool {
 	return isCommandCheck(check) || strings.HasPrefix(definition.At[string](check, "protocol"), "MESOS_")
 }
 
-func (r *reader) settleHealthChecks(tree object) {
+func (r *reader) normalizeHealthChecks(tree object) {
 	for i, check := range definition.Objects(tree, "healthChecks") {
 		path := definition.Fields("healthChecks").Index(i)
 		if lacksPort(check) {
@@ -165,7 +165,7 @@ func (r *reader) settleHealthChecks(tree object) {
 	}
 }
 
-func (r *reader) settleContainer(tree object) {
+func (r *reader) normalizeContainer(tree object) {
 	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
 	if container["type"] == "MESOS" {
 		r.discard(docker, definition.Fields("container", "docker", "privileged"), false)
@@ -181,8 +181,8 @@ func defaultUpgradeStrategy(tree object) object {
 	return object{"minimumHealthCapacity": number("1"), "maximumOverCapacity": number("1")}
 }
 
-// settleStrategies removes the defaults that depend on the volumes.
-func (r *reader) settleStrategies(tree object) {
+// normalizeStrategies removes the defaults that depend on the volumes.
+func (r *reader) normalizeStrategies(tree object) {
 	if definition.Equal(tree["upgradeStrategy"], defaultUpgradeStrategy(tree)) {
 		delete(tree, "upgradeStrategy")
 	}

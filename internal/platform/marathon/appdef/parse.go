@@ -28,7 +28,7 @@ func Parse(documents []definition.Document) (app.Spec, error) {
 	}
 	slices.SortStableFunc(p.members, func(a, b *member) int { return cmp.Compare(a.Key, b.Key) })
 	if len(p.faults) == 0 {
-		p.arrange()
+		p.assignWaves()
 	}
 	if len(p.faults) > 0 {
 		return app.Spec{}, errors.Join(p.faults...)
@@ -191,13 +191,13 @@ func (p *parser) addApp(document definition.Document, parent group) {
 	normal := r.normalize(source)
 	p.faults = append(p.faults, r.Errors(document, maxFaults-len(p.faults))...)
 	if len(r.Unknown) > 0 {
-		p.warn("Marathon does not know some keys", "In %s: %s. Marathon drops unknown keys without a word, so check their spelling and place.", id, schema.Summary(r.Unknown))
+		p.warn("Marathon does not know some keys", "In %s: %s. Marathon silently drops unknown keys, so check their spelling and place.", id, schema.Summary(r.Unknown))
 	}
 	if len(r.discarded) > 0 {
 		p.warn("Marathon discards some values", "In %s: %s. Marathon does not store them in such an app, so they are not compared.", id, schema.Summary(r.discarded))
 	}
 	p.members = append(p.members, &member{
-		Object: app.Object{Key: id, Source: repaired(source, normal), Normal: normal, Origin: document},
+		Object: app.Object{Key: id, Source: repairSource(source, normal), Normal: normal, Origin: document},
 		after:  slices.Concat(after, parent.after),
 	})
 }

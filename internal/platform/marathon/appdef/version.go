@@ -37,9 +37,9 @@ func ParseVersion(text string) Version {
 // before is false for an unknown version, which is taken for a recent one.
 func (v Version) before(other Version) bool { return v != 0 && v < other }
 
-// telltales are keys that every app shows from some release on, latest first, with the
-// last release that lacks the next one.
-var telltales = []struct {
+// versionMarkers are keys that a server prints in every app from the release first on, newest first. A server that
+// prints one, and none above it, is taken for the release latest.
+var versionMarkers = []struct {
 	key           string
 	first, latest Version
 }{
@@ -50,16 +50,16 @@ var telltales = []struct {
 	{"portDefinitions", v1_0, v1_2},
 }
 
-// versionOf tells a server's version from an app that it printed, for when it does not say or says too little.
+// versionOf infers a server's version from an app that it printed, for a server that reports none or too low a one.
 func versionOf(printed definition.Object, reported Version) Version {
-	for _, telltale := range telltales {
-		if printed[telltale.key] == nil {
+	for _, marker := range versionMarkers {
+		if printed[marker.key] == nil {
 			continue
 		}
 		if reported == 0 {
-			return telltale.latest
+			return marker.latest
 		}
-		return max(reported, telltale.first)
+		return max(reported, marker.first)
 	}
 	if reported == 0 {
 		return v0_15 + lastPatch

@@ -1,6 +1,7 @@
 package appdef
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,13 +32,13 @@ func (r *reader) translateVolumes(tree object) {
 		if volume["secret"] != nil {
 			r.discard(volume, path.Field("mode"), "RO")
 		}
-		if persistent := definition.At[object](volume, "persistent"); persistent["type"] == usualDiskType(persistent) {
+		if persistent := definition.At[object](volume, "persistent"); persistent["type"] == defaultDiskType(persistent) {
 			delete(persistent, "type")
 		}
 	}
 }
 
-func usualDiskType(persistent object) string {
+func defaultDiskType(persistent object) string {
 	if persistent["profileName"] != nil {
 		return "mount"
 	}
@@ -61,13 +62,10 @@ func (r *reader) validateVolumes(tree object) {
 	}
 }
 
-// validatePersistent matters more than most checks: a changed volume means a recreation, whose create comes after its delete.
+// validatePersistent must catch every fault at plan: a changed volume deletes the app before the server sees the new one.
 func (r *reader) validatePersistent(volume object, path definition.Path) {
 	persistent, at := definition.At[object](volume, "persistent"), path.Field("persistent")
-	diskType := definition.At[string](persistent, "type")
-	if diskType == "" {
-		diskType = usualDiskType(persistent)
-	}
+	diskType := cmp.Or(definition.At[string](persistent, "type"), defaultDiskType(persistent))
 	switch name := definition.At[string](volume, "containerPath"); {
 	case strings.Contains(name, "/"), name == ".", name == "..":
 		r.Refuse(path.Field("containerPath"), "of a persistent volume must be one name, without a slash")

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// The empty quotes part what YARN itself would expand first: {{NAME}}, ${SERVICE_NAME}, <LOG_DIR> and their like.
+	// The empty quotes break up the tokens that YARN itself would expand first: {{NAME}}, ${SERVICE_NAME}, <LOG_DIR> and their like.
 	escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "{", `{""`, "}", `}""`, "<", `<""`)
 	// plainWord means the same to a shell inside any quotes or none.
 	plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]*$`)

@@ -1,4 +1,4 @@
-// Package submission is the pure half of YARN jobs: it normalizes a ResourceManager's application submission.
+// Package submission normalizes the application submissions of YARN jobs. It calls no server.
 package submission
 
 import (
@@ -90,7 +90,7 @@ func normalize(source definition.Object) definition.Object {
 		tags["tag"] = definition.MapStrings(tags["tag"], strings.ToLower)
 	}
 	submissionType.Shorten(normal)
-	// The scheduler rounds no core up to one.
+	// The scheduler rounds zero cores up to one.
 	resource := definition.At[definition.Object](normal, "resource")
 	if cores, _ := definition.AsInt(resource["vCores"]); resource != nil && cores == 0 {
 		resource["vCores"] = definition.Int(1)

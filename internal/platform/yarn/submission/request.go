@@ -19,7 +19,7 @@ const maxTags = 10
 const ConfidentialTag = "appdeploy-confidential"
 
 // Tag marks the applications submitted from a definition. After Terraform was killed during a create, it finds the
-// job that no state knows. It decides no diff.
+// job that is missing from the state. Diffs never depend on it.
 func Tag(job app.Object) string {
 	sum := sha256.Sum256([]byte(definition.Canonical(job.Normal)))
 	return fmt.Sprintf("appdeploy-%x", sum[:6])
@@ -52,13 +52,13 @@ func CheckSecrets(job app.Object, values secrets.Values) error {
 	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), values)
 }
 
-// Sketch returns a valid submission with what the ResourceManager tells of an application. Submitted, it fails.
+// Sketch returns a valid submission for an imported application, whose command YARN does not report. It fails if submitted.
 func Sketch(name, kind, queue string) definition.Object {
-	sketch := definition.Object{"am-container-spec": definition.Object{"commands": definition.Object{
+	stub := definition.Object{"am-container-spec": definition.Object{"commands": definition.Object{
 		"command": "echo 'YARN cannot tell the command of an imported application' >&2; exit 1",
 	}}}
-	definition.Put(sketch, "application-name", name)
-	definition.Put(sketch, "application-type", kind)
-	definition.Put(sketch, "queue", hadoopconf.Queue(queue))
-	return sketch
+	definition.Put(stub, "application-name", name)
+	definition.Put(stub, "application-type", kind)
+	definition.Put(stub, "queue", hadoopconf.Queue(queue))
+	return stub
 }

@@ -66,7 +66,7 @@ type Container struct {
 	State    string
 	Instance string `json:"component_instance_name"`
 	Host     string `json:"bare_host"`
-	// IP is a list with commas.
+	// IP is a comma-separated list.
 	IP         string
 	LaunchTime int64 `json:"launch_time"`
 }

@@ -18,8 +18,8 @@ type Edits struct {
 	// Flexed and Upgraded are sets of components.
 	Flexed, Upgraded              map[string]bool
 	Version, Lifetime, Quicklinks bool
-	// fixed says what differs that YARN cannot change.
-	fixed string
+	// immutable describes a difference that YARN cannot apply in place.
+	immutable string
 }
 
 // EditsOf sorts a comparison's differences.
@@ -45,13 +45,13 @@ func (e *Edits) add(difference definition.Difference, tokens Tokens) {
 		from, to := definition.At[string](difference.From), definition.At[string](difference.To)
 		e.Quicklinks = e.Quicklinks || difference.Kind != definition.Changed || secrets.HasPlaceholder(from+to) || !tokens.expandsTo(to, from)
 	case path.Is("components", "*"):
-		e.fixed = cmp.Or(e.fixed, fmt.Sprintf("%s is %s, and YARN can neither add nor remove a component", path, difference.Kind))
+		e.immutable = cmp.Or(e.immutable, fmt.Sprintf("%s is %s, and YARN can neither add nor remove a component", path, difference.Kind))
 	case path.Is("components", "*", "number_of_containers") && difference.Kind == definition.Changed:
 		e.Flexed[componentAt(path)] = true
 	case path.Under("components", "*", "*") && slices.Contains(upgradable, path[2].Field):
 		e.Upgraded[componentAt(path)] = true
 	default:
-		e.fixed = cmp.Or(e.fixed, fmt.Sprintf("YARN cannot change %s in place", path))
+		e.immutable = cmp.Or(e.immutable, fmt.Sprintf("YARN cannot change %s in place", path))
 	}
 }
 
@@ -62,12 +62,12 @@ func componentAt(path definition.Path) string {
 	return path[1].Match[0].Value
 }
 
-// NeedUpgrade reports whether some edit can only be made by an upgrade. A version alone can do without: it is a label.
+// NeedUpgrade reports whether some edit can only be made by an upgrade. A new version alone needs none, since it is only a label.
 func (e Edits) NeedUpgrade() bool { return len(e.Upgraded) > 0 || e.Quicklinks }
 
 // Any reports whether something differs.
 func (e Edits) Any() bool {
-	return e.NeedUpgrade() || len(e.Flexed) > 0 || e.Version || e.Lifetime || e.fixed != ""
+	return e.NeedUpgrade() || len(e.Flexed) > 0 || e.Version || e.Lifetime || e.immutable != ""
 }
 
 // Classify picks a flex for a count, an express upgrade where YARN allows one, and otherwise a replace.
@@ -81,8 +81,8 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 	if !edits.Any() && !restart {
 		return app.Change{}
 	}
-	restartsAll := (edits.NeedUpgrade() || restart) && !sharesOnly(situation.Shared, to)
-	if why := situation.obstacle(edits, from, to, restartsAll && edits.NeedUpgrade()); why != "" {
+	restartsAll := (edits.NeedUpgrade() || restart) && !overridesAll(situation.Shared, to)
+	if why := situation.replaceReason(edits, from, to, restartsAll && edits.NeedUpgrade()); why != "" {
 		return replacement(comparison.To, why)
 	}
 
@@ -101,10 +101,10 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 	return change
 }
 
-// obstacle says why the edits cannot be made in place, or returns "".
-func (s Situation) obstacle(edits Edits, from, to definition.Object, upgradesAll bool) string {
-	if edits.fixed != "" {
-		return edits.fixed
+// replaceReason says why the edits cannot be made in place, or returns "".
+func (s Situation) replaceReason(edits Edits, from, to definition.Object, upgradesAll bool) string {
+	if edits.immutable != "" {
+		return edits.immutable
 	}
 	if why := s.UpgradeObstacle(to); why != "" && (edits.NeedUpgrade() || s.Down && edits.Any()) {
 		return why

@@ -1,4 +1,4 @@
-// Package yarnfile is the pure half of YARN services: it normalizes Yarnfiles, and knows what each change costs.
+// Package yarnfile normalizes the Yarnfiles of YARN services, and decides which action a change needs. It calls no server.
 package yarnfile
 
 import (
@@ -25,14 +25,14 @@ func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (
 	}
 	reader := &schema.Reader{Lenient: true}
 	source := reader.Read(serviceType, definition.At[definition.Object](document.Root))
+	if len(reader.Faults) == 0 {
+		if !IncludesServices(source) {
+			inherit(source)
+		}
+		validate(reader, source)
+	}
 	if err := reader.Err(document); err != nil {
 		return app.Spec{}, err
-	}
-	if !IncludesServices(source) {
-		inherit(source)
-	}
-	if validate(reader, source); len(reader.Faults) > 0 {
-		return app.Spec{}, reader.Err(document)
 	}
 	normal := definition.CloneObject(source)
 	dropDefaults(normal)
@@ -61,7 +61,7 @@ func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 	return app.Hidden
 }
 
-// CanHold knows that what components inherit is compared in the components.
+// CanHold reports whether a normalized Yarnfile can have the path. Inherited settings are found only in the components.
 func (Format) CanHold(object app.Object, path definition.Path) bool {
 	switch {
 	case path.Under("artifact") || path.Under("resource"):

@@ -18,7 +18,7 @@ type Live struct {
 	shared []string
 }
 
-// ReadLive reads the answer for a running service. It passes over what a newer server adds.
+// ReadLive reads the answer for a running service. It ignores the fields that a newer server adds.
 func ReadLive(answer []byte) (Live, error) {
 	tree, err := definition.Unmarshal(answer)
 	if err != nil {
@@ -38,7 +38,7 @@ func ReadLive(answer []byte) (Live, error) {
 	return live, nil
 }
 
-// Shared is for Situation.
+// Shared names the settings of the service that its components inherit.
 func (l Live) Shared() []string { return l.shared }
 
 // Definition returns a short Yarnfile for an import. lifetime is the one given at launch: the answer's counts down.
@@ -73,7 +73,7 @@ func (l Live) Drifted(declared definition.Object, tokens Tokens, staleLinks bool
 		definition.Put(service, "quicklinks", definition.Clone(declared["quicklinks"]))
 	}
 
-	// Decommissioning an instance shows in the count.
+	// A decommissioned instance already shows as a lower count, so the list itself is not drift.
 	written := componentsByName(declared)
 	for _, component := range components(service) {
 		definition.Put(component, "decommissioned_instances", written[nameOf(component)]["decommissioned_instances"])

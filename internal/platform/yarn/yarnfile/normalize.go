@@ -47,7 +47,7 @@ func propertiesOf(owner definition.Object) definition.Object {
 func mergeConfiguration(own, shared definition.Object) definition.Object {
 	merged := definition.Object{}
 	for _, part := range []string{"properties", "env"} {
-		definition.Put(merged, part, mergeMaps(own[part], shared[part]))
+		definition.Put(merged, part, merge(definition.At[definition.Object](shared, part), definition.At[definition.Object](own, part)))
 	}
 	files := definition.Objects(own, "files")
 	byDestination := map[definition.Node]definition.Object{}
@@ -56,7 +56,7 @@ func mergeConfiguration(own, shared definition.Object) definition.Object {
 	}
 	for _, sharedFile := range definition.Objects(shared, "files") {
 		if file := byDestination[sharedFile["dest_file"]]; file != nil {
-			definition.Put(file, "properties", mergeMaps(file["properties"], sharedFile["properties"]))
+			definition.Put(file, "properties", merge(propertiesOf(sharedFile), propertiesOf(file)))
 		} else {
 			files = append(files, definition.CloneObject(sharedFile))
 		}
@@ -65,10 +65,11 @@ func mergeConfiguration(own, shared definition.Object) definition.Object {
 	return merged
 }
 
-func mergeMaps(own, shared definition.Node) definition.Object {
-	merged := definition.Object{}
-	maps.Copy(merged, definition.At[definition.Object](shared))
-	maps.Copy(merged, definition.At[definition.Object](own))
+// merge returns a new map with the entries of both. Those of override win.
+func merge[M ~map[string]V, V any](base, override M) M {
+	merged := make(M, len(base)+len(override))
+	maps.Copy(merged, base)
+	maps.Copy(merged, override)
 	return merged
 }
 
@@ -83,7 +84,8 @@ func fileList(files []definition.Object) definition.Node {
 	return list
 }
 
-// keepMasterSettings leaves the master's properties with the service alone, and nothing else that components inherit.
+// keepMasterSettings removes from the service all that components inherit, and from the components their copies of
+// the master's properties.
 func keepMasterSettings(service definition.Object) {
 	master := propertiesOf(configurationOf(service))
 	maps.DeleteFunc(master, func(name string, _ definition.Node) bool { return !isMasterProperty(name) })

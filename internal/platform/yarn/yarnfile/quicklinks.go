@@ -26,16 +26,11 @@ var (
 
 // WithUser returns the tokens of a service that runs as this user.
 func (t Tokens) WithUser(user string) Tokens {
-	all := Tokens{}
-	maps.Copy(all, t)
-	all["USER"] = user
-	return all
+	return merge(t, Tokens{"USER": user})
 }
 
 func (t Tokens) withName(service string) Tokens {
-	all := Tokens{"SERVICE_NAME": service, "SERVICE_NAME.lc": service}
-	maps.Copy(all, t)
-	return all
+	return merge(Tokens{"SERVICE_NAME": service, "SERVICE_NAME.lc": service}, t)
 }
 
 func (t Tokens) expand(link string) string {
@@ -52,7 +47,7 @@ func (t Tokens) expandsTo(link, expanded string) bool {
 	return matches
 }
 
-// match reports whether a master can have made expanded of link, and returns the values that this reveals.
+// match reports whether a master could have expanded link to expanded, and returns the values that the tokens then have.
 func (t Tokens) match(link, expanded string) (Tokens, bool) {
 	link = t.expand(link)
 	literals := linkVariable.Split(link, -1)
@@ -78,8 +73,7 @@ func (t Tokens) match(link, expanded string) (Tokens, bool) {
 
 // Learn returns the tokens with the values that a running service's quicklinks reveal.
 func (t Tokens) Learn(declared definition.Object, live map[string]string) Tokens {
-	learned := Tokens{}
-	maps.Copy(learned, t)
+	learned := merge(t, nil)
 	links := quicklinks(declared)
 	for _, label := range slices.Sorted(maps.Keys(links)) {
 		revealed, _ := learned.withName(nameOf(declared)).match(definition.At[string](links, label), live[label])

@@ -10,7 +10,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 )
 
-// Situation is the part of a service's memo that decides what a change costs. Empty, it is that of a healthy service.
+// Situation is the part of a service's memo that decides which action a change needs. Its zero value is a healthy service.
 type Situation struct {
 	// Tokens are the values of ${USER} and its like, as far as they are known.
 	Tokens Tokens `json:"tokens,omitempty"`
@@ -25,7 +25,7 @@ type Situation struct {
 	Refused string `json:"refused,omitempty"`
 	// Held lists the components whose dependencies are not ready. YARN drops a flex of them.
 	Held []string `json:"held,omitempty"`
-	// Shared names what the running service hands down to its components.
+	// Shared names the settings of the running service that its components inherit.
 	Shared []string `json:"shared,omitempty"`
 }
 
@@ -35,7 +35,7 @@ func situationOf(memo app.Memo) Situation {
 	return situation
 }
 
-// Digest tells one normalized Yarnfile from another. It decides no diff.
+// Digest identifies a normalized Yarnfile. Diffs never depend on it.
 func Digest(service definition.Object) string {
 	sum := sha256.Sum256([]byte(definition.Canonical(service)))
 	return hex.EncodeToString(sum[:8])
@@ -54,13 +54,10 @@ func (s Situation) UpgradeObstacle(wanted definition.Object) string {
 		return "it is not healthy, and YARN upgrades only a healthy service"
 	case IncludesServices(wanted):
 		return "it includes another service, whose components only the server knows"
+	case !slices.ContainsFunc(components(wanted), func(component definition.Object) bool { return component["restart_policy"] != "NEVER" }):
+		return "YARN upgrades no service whose components all have the restart_policy NEVER"
 	}
-	for _, component := range components(wanted) {
-		if component["restart_policy"] != "NEVER" {
-			return ""
-		}
-	}
-	return "YARN upgrades no service whose components all have the restart_policy NEVER"
+	return ""
 }
 
 // RestartsInPlace reports whether an upgrade can restart every instance.
@@ -82,5 +79,5 @@ func IsEndless(service definition.Object) bool {
 	return !IsSketch(service) && !IncludesServices(service) && slices.ContainsFunc(all, isLongLived) && !slices.ContainsFunc(all, endsService)
 }
 
-// isLongLived takes a normalized component. YARN neither flexes nor upgrades the others.
+// isLongLived reports whether a normalized component has the restart_policy ALWAYS. YARN neither flexes nor upgrades the others.
 func isLongLived(component definition.Object) bool { return component["restart_policy"] == nil }

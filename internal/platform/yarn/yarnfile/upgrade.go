@@ -12,7 +12,7 @@ import (
 // The component's process does not see it.
 const restartProperty = "appdeploy.restart"
 
-// Upgrade is the Yarnfile of an express upgrade, but for its version.
+// Upgrade is the Yarnfile of an express upgrade, without its version.
 type Upgrade struct {
 	body      definition.Object
 	rewritten []definition.Object
@@ -38,18 +38,18 @@ func (l Live) Upgrade(wanted definition.Object, lifetime int64, restart string) 
 		delete(component, "state")
 		delete(component, "containers")
 		name := nameOf(component)
-		mark := propertiesOf(configurationOf(component))[restartProperty]
-		owed := restart != "" && mark != restart && countOf(component) > 0
-		if owed {
-			mark = restart
+		token := propertiesOf(configurationOf(component))[restartProperty]
+		restartPending := restart != "" && token != restart && countOf(component) > 0
+		if restartPending {
+			token = restart
 		}
-		if declared[name] != nil && (owed || differs(running[name], declared[name])) {
-			rewrite(component, declared[name], mark)
+		if declared[name] != nil && (restartPending || differs(running[name], declared[name])) {
+			rewrite(component, declared[name], token)
 			upgrade.rewritten = append(upgrade.rewritten, component)
 		}
 	}
-	// YARN hands the service's settings down again. Dropping them restarts every component, so they stay if they can.
-	if upgrade.Restarts() && !sharesOnly(l.shared, wanted) {
+	// YARN copies the service's settings into the components again. Dropping them restarts every component, so they stay if they can.
+	if upgrade.Restarts() && !overridesAll(l.shared, wanted) {
 		delete(body, "artifact")
 		definition.Put(body, "configuration", wanted["configuration"])
 	}
@@ -73,14 +73,14 @@ func differs(running, declared definition.Object) bool {
 	return slices.ContainsFunc(upgradable, func(field string) bool { return !definition.Equal(running[field], declared[field]) })
 }
 
-func rewrite(component, declared definition.Object, mark definition.Node) {
+func rewrite(component, declared definition.Object, token definition.Node) {
 	serverFiles := slices.DeleteFunc(definition.Objects(configurationOf(component), "files"), func(file definition.Object) bool { return !isSysFS(file) })
 	for _, field := range upgradable {
 		definition.Put(component, field, definition.Clone(declared[field]))
 	}
 	extras := definition.Object{"files": fileList(serverFiles)}
-	if mark != nil {
-		extras["properties"] = definition.Object{restartProperty: mark}
+	if token != nil {
+		extras["properties"] = definition.Object{restartProperty: token}
 	}
 	definition.Put(component, "configuration", mergeConfiguration(configurationOf(component), extras))
 }
@@ -102,7 +102,7 @@ func (l Live) Restarted(token string) bool {
 	})
 }
 
-// settingNames names each setting of a service or a component that is handed down or inherited one by one.
+// settingNames names each setting of a service or a component that is inherited separately.
 func settingNames(owner definition.Object) map[string]bool {
 	names := map[string]bool{}
 	if owner["artifact"] != nil && !isInclusion(owner) {
@@ -127,16 +127,10 @@ func settingNames(owner definition.Object) map[string]bool {
 	return names
 }
 
-// sharesOnly reports whether every wanted component has a value of its own for each shared setting.
-func sharesOnly(shared []string, wanted definition.Object) bool {
-	if len(shared) == 0 {
-		return true
-	}
-	for _, component := range components(wanted) {
+// overridesAll reports whether every wanted component has a value of its own for each shared setting.
+func overridesAll(shared []string, wanted definition.Object) bool {
+	return len(shared) == 0 || !slices.ContainsFunc(components(wanted), func(component definition.Object) bool {
 		own := settingNames(component)
-		if slices.ContainsFunc(shared, func(name string) bool { return !own[name] }) {
-			return false
-		}
-	}
-	return true
+		return slices.ContainsFunc(shared, func(name string) bool { return !own[name] })
+	})
 }

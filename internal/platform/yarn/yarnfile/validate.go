@@ -41,7 +41,7 @@ func validate(r *schema.Reader, service definition.Object) {
 	if len(components(service)) == 0 {
 		r.Refuse(definition.Fields("components"), "a service needs at least one component")
 	}
-	// Components of an included service fill in what their namesakes here leave out.
+	// Components of an included service supply the fields that components of the same name leave out here.
 	resolved := !IncludesServices(service)
 	for _, component := range components(service) {
 		path := componentPath(component)
@@ -148,26 +148,7 @@ func dependenciesOf(component definition.Object) []string {
 // startOrder lists each component after those that it depends on, or else returns a cycle.
 func startOrder(service definition.Object) (order, cycle []string) {
 	byName := componentsByName(service)
-	finished, entered := map[string]bool{}, map[string]bool{}
-	var visit func(trail []string, name string)
-	visit = func(trail []string, name string) {
-		if cycle != nil || finished[name] || byName[name] == nil {
-			return
-		}
-		if entered[name] {
-			cycle = append(slices.Clone(trail[slices.Index(trail, name):]), name)
-			return
-		}
-		entered[name], trail = true, append(trail, name)
-		for _, dependency := range dependenciesOf(byName[name]) {
-			visit(trail, dependency)
-		}
-		finished[name], order = true, append(order, name)
-	}
-	for _, name := range componentNames(service) {
-		visit(nil, name)
-	}
-	return order, cycle
+	return definition.DependencyOrder(componentNames(service), func(name string) []string { return dependenciesOf(byName[name]) })
 }
 
 func warnings(document definition.Document, service definition.Object, unknown []string) []app.Warning {

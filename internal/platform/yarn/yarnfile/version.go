@@ -45,17 +45,17 @@ func Creation(service app.Object, values secrets.Values) (request []byte, versio
 	return definition.Marshal(body), version
 }
 
-const sketchSuffix = "-components-unknown"
+const unknownComponentsSuffix = "-components-unknown"
 
 // IsSketch reports whether Sketch made the Yarnfile.
 func IsSketch(service definition.Object) bool {
-	return componentsByName(service)[nameOf(service)+sketchSuffix] != nil
+	return componentsByName(service)[nameOf(service)+unknownComponentsSuffix] != nil
 }
 
 // Sketch returns a valid Yarnfile for a service whose own cannot be read. It runs nothing.
 func Sketch(name string) definition.Object {
 	return definition.Object{"name": name, "components": definition.List{definition.Object{
-		"name": name + sketchSuffix, "number_of_containers": definition.Int(0),
+		"name": name + unknownComponentsSuffix, "number_of_containers": definition.Int(0),
 		"launch_command": "false", "resource": definition.Object{"memory": "1"},
 	}}}
 }
