@@ -38,7 +38,8 @@ type Comparison struct {
 	// To is what is wanted. At ignored paths, To's Normal already holds From's values.
 	From, To Spec
 	// Diffs holds, by key, the differences of the objects that both have. When
-	// secrets are to be written again, each placeholder's path is Changed.
+	// secrets are to be written again, each placeholder's path is Changed. An object
+	// that was deleted from outside is compared with the form that was last written.
 	Diffs map[string][]definition.Difference
 	// Restart is not empty when every instance is to restart (restart_triggers).
 	Restart string
@@ -91,7 +92,8 @@ const (
 	Hidden Exposure = iota
 	// Shown values are harmless: counts, sizes, images, ports.
 	Shown
-	// Secret values are also scrubbed from messages, as written and base64-decoded,
-	// and a drifted or imported one is kept out of state.
+	// Secret values are also redacted from messages, and a drifted or imported one is kept out of state.
 	Secret
+	// EncodedSecret values are Secret ones that the platform stores as base64.
+	EncodedSecret
 )

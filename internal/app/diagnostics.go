@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Bounds that keep a status the same size for three instances and three thousand.
@@ -15,7 +17,7 @@ const (
 	maxOutputBytes     = 1500
 )
 
-func diagnose(facts Facts, status Status, ranked []Problem) string {
+func diagnose(facts Facts, status Status, ranked []Problem, redactor secrets.Redactor) string {
 	lines := []string{headline(status)}
 	add := func(line string) {
 		if line != "" && !slices.ContainsFunc(lines, func(said string) bool { return strings.Contains(said, line) }) {
@@ -24,14 +26,14 @@ func diagnose(facts Facts, status Status, ranked []Problem) string {
 	}
 	for _, problem := range ranked[:min(len(ranked), maxProblemsShown)] {
 		add(problem.Summary)
-		add(Clean(problem.Detail, maxDetailBytes))
-		add(CleanTail(problem.Output, maxOutputBytes))
+		add(Clean(redactor.Redact(problem.Detail), maxDetailBytes))
+		add(CleanTail(redactor.Redact(problem.Output), maxOutputBytes))
 	}
 	if hidden := len(ranked) - maxProblemsShown; hidden > 0 {
 		add(fmt.Sprintf("%d more problems are not shown.", hidden))
 	}
 	for _, note := range facts.Notes {
-		add(Clean(note, maxDetailBytes))
+		add(Clean(redactor.Redact(note), maxDetailBytes))
 	}
 	if facts.Phase == PhaseActive {
 		lagging := laggingComponents(facts)
@@ -40,9 +42,14 @@ func diagnose(facts Facts, status Status, ranked []Problem) string {
 		}
 	}
 	if facts.Master.State != MasterRunning {
-		add(Clean(facts.Master.Diagnostics, maxDetailBytes))
+		add(Clean(status.Master.Diagnostics, maxDetailBytes))
 	}
-	return Clean(strings.Join(lines, "\n"), MaxTextBytes)
+	if !Troubled(ranked) && len(facts.Notes) == 0 {
+		return Clean(strings.Join(lines, "\n"), MaxTextBytes)
+	}
+	// The way to the app's own words must survive the cut.
+	omission := Clean(redactor.Omission(), maxDetailBytes)
+	return strings.TrimSpace(Clean(strings.Join(lines, "\n"), MaxTextBytes-len(omission)-1) + "\n" + omission)
 }
 
 func headline(status Status) string {
@@ -74,7 +81,7 @@ func laggingComponents(facts Facts) []string {
 		if state.Healthy() {
 			continue
 		}
-		why := cmp.Or(component.Stale, component.Unsettled)
+		why := cmp.Or(component.Stale, component.Progressing)
 		line := component.Key + " is " + string(state)
 		if !component.Auxiliary {
 			line += ": " + counts(component.Ready, component.Expected, component.Outdated)

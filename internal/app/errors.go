@@ -12,6 +12,9 @@ var ErrDenied = errors.New("access denied")
 // ErrNotFound marks the platform's own word that an app does not exist.
 var ErrNotFound = errors.New("does not exist")
 
+// ErrStandIn refuses to send a definition that an import made up for an app whose own cannot be read.
+var ErrStandIn = errors.New("this definition only stands in for that of an imported app, which cannot be read")
+
 // ExistsError refuses to write over what this resource did not create.
 type ExistsError struct {
 	// Keys are the objects that exist.

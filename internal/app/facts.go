@@ -1,6 +1,10 @@
 package app
 
-import "time"
+import (
+	"time"
+
+	"terraform-provider-appdeploy/internal/secrets"
+)
 
 // Facts is what a platform saw of an app. StatusOf and the wait loop judge it.
 // Its text holds no age, clock or counter that moves while the app is healthy.
@@ -20,7 +24,9 @@ type Facts struct {
 	// It is used when no Problem carries one.
 	LastFailure *Failure
 	// Notes are added to the diagnostics of an app that is not healthy.
-	Notes []string
+	Notes []secrets.Text
+	// Known is what the live app could know. It is nil if there is no text that could show any of it.
+	Known *secrets.Known
 }
 
 // Phase is the part of a life that counts alone do not tell.
@@ -51,9 +57,9 @@ type Component struct {
 	ReadyIDs []string
 	// Stale says why the counts do not describe the current revision yet.
 	Stale string
-	// Unsettled says why the rollout is not over even if the counts are right.
+	// Progressing says why the rollout is not over even if the counts are right.
 	// A wait for a quorum does not mind it.
-	Unsettled string
+	Progressing string
 	// AwaitsAddress is true for a load balancer or Ingress that has none yet.
 	AwaitsAddress bool
 	// RunsToEnd is true for a job that is always waited for until it completes.
@@ -88,35 +94,47 @@ type Problem struct {
 	Cause    Cause
 	// Summary is in our words, from names, reasons, counts and exit codes. It never holds a secret.
 	Summary string
-	// Detail is the platform's own words, which may quote the definition.
-	Detail string
+	// Detail is the platform's own words.
+	Detail secrets.Text
 	// Output is what the app wrote: its termination message or last log lines.
-	Output string
-	// Relieved is true while the cluster says it is adding a node, which holds off blocked_for.
-	Relieved bool
+	Output secrets.Text
+	// ScalingUp is true while the cluster says it is adding a node, which holds off blocked_for.
+	ScalingUp bool
 	// EvidenceLate is true if what would explain the problem, or change its cause, has not arrived yet.
 	EvidenceLate bool
 	// Failure is the failed instance behind the problem, if there is one.
 	Failure *Failure
 }
 
-// Failure is the end of one instance.
-type Failure struct {
+// Words is text from outside: secrets.Text in Facts, and a redacted string in a Status.
+type Words interface{ secrets.Text | string }
+
+// These are the parts of Facts that a Status has too.
+type (
+	Failure   = FailureOf[secrets.Text]
+	Container = ContainerOf[secrets.Text]
+	Master    = MasterOf[secrets.Text]
+	Instance  = InstanceOf[secrets.Text]
+)
+
+// FailureOf is the end of one instance.
+type FailureOf[W Words] struct {
 	Instance, Host string
 	// Time is zero where unknown.
-	Time            time.Time
-	Cause           Cause
-	Reason, Message string
-	Containers      []Container
+	Time       time.Time
+	Cause      Cause
+	Reason     string
+	Message    W
+	Containers []ContainerOf[W]
 }
 
-// Container is one container of an instance.
-type Container struct {
+// ContainerOf is one container of an instance.
+type ContainerOf[W Words] struct {
 	Name     string
 	Cause    Cause
 	Reason   string
 	ExitCode *int
-	Message  string
+	Message  W
 	Restarts int
 }
 
@@ -133,9 +151,10 @@ const (
 	MasterUnknown  MasterState = "unknown"
 )
 
-// Master is whoever is in charge of the instances. A failed or killed one fails the app.
-type Master struct {
-	State                                MasterState
-	PlatformState, ID, Host, Diagnostics string
-	Attributes                           map[string]string
+// MasterOf is whoever is in charge of the instances. A failed or killed one fails the app.
+type MasterOf[W Words] struct {
+	State                   MasterState
+	PlatformState, ID, Host string
+	Diagnostics             W
+	Attributes              map[string]string
 }

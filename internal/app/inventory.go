@@ -1,6 +1,10 @@
 package app
 
-import "context"
+import (
+	"context"
+
+	"terraform-provider-appdeploy/internal/secrets"
+)
 
 // Lookup names an app that Terraform may not manage. Unset fields are empty.
 type Lookup struct {
@@ -11,6 +15,8 @@ type Lookup struct {
 	Kind string
 	// ID is the YARN application id.
 	ID string
+	// Logs is true if a failed instance's log lines are wanted.
+	Logs bool
 }
 
 // Inspector reads any app, for the data sources.
@@ -65,7 +71,7 @@ type EndpointHealth struct {
 	// Role is "leader", "standby", or empty where unknown or meaningless.
 	Role string
 	// Message says what is wrong.
-	Message string
+	Message secrets.Text
 }
 
 // ClusterReader reports on a platform's master. A dead endpoint is a result, not an error.
@@ -94,15 +100,16 @@ const (
 	InstanceUnknown   InstanceState = "unknown"
 )
 
-// Instance is a real pod, task or container.
-type Instance struct {
+// InstanceOf is a real pod, task or container.
+type InstanceOf[W Words] struct {
 	ID, Component string
 	State         InstanceState
 	Host, Address string
 	Ports         []int
 	// Current is false for an instance of an earlier revision.
-	Current         bool
-	Cause           Cause
-	Reason, Message string
-	Containers      []Container
+	Current    bool
+	Cause      Cause
+	Reason     string
+	Message    W
+	Containers []ContainerOf[W]
 }

@@ -40,8 +40,7 @@ type Ref struct {
 	Spec Spec
 	Memo Memo
 	// Owner is a random token of this resource, for a platform that can mark
-	// its objects. Import makes a new one. It is empty, like Memo, in the
-	// Delete of a replace, to which Terraform gives no private state.
+	// its objects. Import makes a new one.
 	Owner string
 	// Ignore lists the paths that someone else owns.
 	Ignore []definition.Pattern
@@ -55,10 +54,9 @@ type Query struct {
 	// Waiting is true in the wait loop, which needs Component.ReadyIDs and every
 	// sign of failure, and does not look at Live.
 	Waiting bool
-	// Confidential is true for an app with secrets. Text that the app wrote, or
-	// that may quote its definition, must then stay out of Memo and Endpoints.
-	// The caller removes it from Facts, or scrubs it for a wait's error.
-	Confidential bool
+	// Redactor is the one for state. A platform needs it for text that it keeps in Memo, and need
+	// not fetch logs unless it takes them or Waiting is true.
+	Redactor secrets.Redactor
 }
 
 // Observation is one look at an app.
@@ -69,12 +67,14 @@ type Observation struct {
 	// put in, and without the objects that no longer exist. The caller deals
 	// with ignored paths and placeholders. Nil means unreadable, never drift.
 	Live *Spec
-	// Confidential is true if the app carries a mark of secrets.Paths. State does not
+	// Marked is true if the app carries a mark of secrets.Paths. State does not
 	// know of the secrets that a killed apply wrote.
-	Confidential bool
-	// Owed is true if an interrupted apply left work that no difference shows,
+	Marked bool
+	// TakenOver lists the objects that another resource has marked as its own.
+	TakenOver []string
+	// WorkPending is true if an interrupted apply left work that no difference shows,
 	// such as a restart. Classify is then asked, and finds the details in Memo.
-	Owed bool
+	WorkPending bool
 	// Superseded says how someone else has replaced or cancelled the revision
 	// that we wrote. It ends a wait, and means nothing outside one.
 	Superseded string
@@ -105,6 +105,8 @@ type Write struct {
 	// Secrets has a value for every placeholder.
 	Secrets secrets.Values
 	Reason  string
+	// Wait is for a platform that must see one step of a change succeed before it sends the next.
+	Wait Wait
 }
 
 // Receipt tells what a Write did. It is valid beside an error too.
@@ -134,7 +136,7 @@ type Imported struct {
 	// with placeholders for Secret values and at the marked secrets.Paths.
 	Definition string
 	// Unreadable is true if the platform cannot tell the definition (a job, a dead
-	// service). Definition is then a valid sketch, and the first one that the user
+	// service). Definition is then a valid stand-in, and the first one that the user
 	// configures is taken for what runs.
 	Unreadable bool
 	Memo       Memo
@@ -173,4 +175,11 @@ type Validator interface {
 type Resolver interface {
 	// Resolve returns memo with what Normalize lacked, as far as the server knows it.
 	Resolve(ctx context.Context, spec Spec, memo Memo) (Memo, error)
+}
+
+// Recoverer is a Client that needs Ref.Owner or Ref.Memo to delete an app. Terraform gives
+// the delete of a replace no private state, so they are rebuilt from what the server shows.
+type Recoverer interface {
+	// Recover takes all objects of ref.Spec for the resource's own, as far as it may have made them.
+	Recover(ctx context.Context, ref Ref) (owner string, memo Memo, err error)
 }

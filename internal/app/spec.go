@@ -2,7 +2,6 @@
 package app
 
 import (
-	"encoding/json"
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
@@ -75,9 +74,3 @@ type Warning struct {
 	// Once is true if no later observation repeats it. Of other warnings, a wait shows only its last look's.
 	Once bool
 }
-
-// Memo is a platform's own JSON record of an app, kept in private state: the
-// revision written, assigned ports, evidence of failures. It holds no secret,
-// stays small, and does not change while a healthy app is untouched. Every
-// method must cope with an empty one.
-type Memo = json.RawMessage

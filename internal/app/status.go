@@ -3,6 +3,8 @@ package app
 import (
 	"cmp"
 	"slices"
+
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // State is an app's or a component's state, with one meaning on every platform.
@@ -42,8 +44,8 @@ type Status struct {
 	Expected, Pending *int
 	Ready, Outdated   int
 	Components        map[string]ComponentStatus
-	Master            Master
-	LastFailure       *Failure
+	Master            MasterOf[string]
+	LastFailure       *FailureOf[string]
 }
 
 // ComponentStatus is what users see of a component.
@@ -54,18 +56,19 @@ type ComponentStatus struct {
 }
 
 // StatusOf derives an app's status. It is the only place that does.
-func StatusOf(facts Facts) Status {
+func StatusOf(facts Facts, redactor secrets.Redactor) Status {
+	redactor = redactor.With(facts.Known)
 	status := Status{
 		State:      facts.State(),
 		Components: map[string]ComponentStatus{},
-		Master:     facts.Master.cleaned(),
+		Master:     redactMaster(facts.Master, redactor),
 	}
 	status.count(facts)
-	problems := facts.RankedProblems()
-	status.LastFailure = lastFailure(facts, problems).cleaned()
+	status.LastFailure = redactFailure(facts.LatestFailure(), redactor)
 	if !status.State.Healthy() {
+		problems := facts.RankedProblems()
 		status.Cause = causeOf(status.State, facts.Master, problems)
-		status.Diagnostics = diagnose(facts, status, problems)
+		status.Diagnostics = diagnose(facts, status, problems, redactor)
 	}
 	return status
 }
@@ -114,7 +117,7 @@ func (c Component) State() State {
 		return c.Phase.state()
 	case Troubled(c.Problems):
 		return troubledState(c.Serving)
-	case c.Stale != "" || c.Unsettled != "" || c.Outdated > 0 || c.RunsToEnd:
+	case c.Stale != "" || c.Progressing != "" || c.Outdated > 0 || c.RunsToEnd:
 		return StateDeploying
 	case c.Expected != nil && c.Ready < *c.Expected:
 		return StateDeploying
@@ -196,11 +199,12 @@ func causeOf(state State, master Master, ranked []Problem) Cause {
 	return CauseUnknown
 }
 
-func lastFailure(facts Facts, ranked []Problem) *Failure {
-	for _, problem := range ranked {
+// LatestFailure returns the failure behind the most telling problem, or else the last one that is over.
+func (f Facts) LatestFailure() *Failure {
+	for _, problem := range f.RankedProblems() {
 		if problem.Failure != nil {
 			return problem.Failure
 		}
 	}
-	return facts.LastFailure
+	return f.LastFailure
 }

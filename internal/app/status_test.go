@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 func running(key string, ready, expected int, problems ...app.Problem) app.Component {
@@ -46,13 +47,13 @@ func TestStatusOf(t *testing.T) {
 		"a finished job":               {of(done), "completed  1/1 pending 0"},
 		"a job beside a service":       {of(done, suspended, running("a", 1, 1)), "deployed  2/2 pending 0"},
 		"suspended":                    {of(suspended), "stopped  0/0 pending 0"},
-		"an unready custom resource":   {of(running("a", 1, 1), app.Component{Key: "c", Auxiliary: true, Unsettled: "x"}), "deploying  1/1 pending 0"},
+		"an unready custom resource":   {of(running("a", 1, 1), app.Component{Key: "c", Auxiliary: true, Progressing: "x"}), "deploying  1/1 pending 0"},
 		"killed, with no instance":     {app.Facts{Master: app.Master{State: app.MasterKilled}, Components: []app.Component{running("a", 0, 3)}}, "failed killed 0/3 pending 3"},
 		"missing":                      {app.Facts{Phase: app.PhaseMissing}, "undeployed  0/? pending ?"},
 		"an unknown count":             {of(app.Component{Ready: 1}), "deployed  1/? pending ?"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			status := app.StatusOf(test.facts)
+			status := app.StatusOf(test.facts, secrets.Redactor{Logs: true})
 			count := func(value *int) string {
 				if value == nil {
 					return "?"
@@ -71,8 +72,8 @@ func TestStatusOf(t *testing.T) {
 }
 
 func TestDiagnosticsKeepTheEndOfALongLog(t *testing.T) {
-	problem := app.Problem{Severity: app.Failing, Summary: "exited with 3", Output: strings.Repeat("noise\n", 9000) + "\x1b[31mlast words\x1b[0m\r\n"}
-	got := app.StatusOf(of(running("web", 0, 1, problem))).Diagnostics
+	problem := app.Problem{Severity: app.Failing, Summary: "exited with 3", Output: secrets.LogLines(strings.Repeat("noise\n", 9000) + "\x1b[31mlast words\x1b[0m\r\n")}
+	got := app.StatusOf(of(running("web", 0, 1, problem)), secrets.Redactor{Logs: true}).Diagnostics
 	if !strings.Contains(got, "web: exited with 3") || !strings.HasSuffix(got, "\nlast words") {
 		t.Errorf("got %q", got)
 	}
@@ -84,9 +85,9 @@ func TestDiagnosticsAreBoundedAndPrintable(t *testing.T) {
 		var facts app.Facts
 		for i := range rapid.IntRange(1, 8).Draw(t, "components") {
 			text := fmt.Sprint(i, words)
-			facts.Components = append(facts.Components, running(fmt.Sprint(i), 0, 1, app.Problem{Severity: app.Final, Summary: text, Detail: text + "d", Output: "o" + text}))
+			facts.Components = append(facts.Components, running(fmt.Sprint(i), 0, 1, app.Problem{Severity: app.Final, Summary: text, Detail: secrets.PlatformWords(text + "d"), Output: secrets.AppWords("o" + text)}))
 		}
-		got := app.StatusOf(facts).Diagnostics
+		got := app.StatusOf(facts, secrets.Redactor{Logs: true}).Diagnostics
 		if len(got) > app.MaxTextBytes || !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
 			t.Fatalf("%d bytes: %q", len(got), got)
 		}

@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // MaxTextBytes bounds each text in a status.
@@ -60,41 +62,44 @@ func printable(text string) string {
 	}, strings.ToValidUTF8(text, "\ufffd")))
 }
 
-func (m Master) cleaned() Master {
-	if m.State == "" {
-		m.State = MasterUnknown
-	}
-	m.Diagnostics = Clean(m.Diagnostics, MaxTextBytes)
+// redactMaster and the functions below redact before they shorten, so that no cut hides a secret from the redactor.
+func redactMaster(m Master, redactor secrets.Redactor) MasterOf[string] {
 	attributes := make(map[string]string, len(m.Attributes))
 	for name, value := range m.Attributes {
 		attributes[name] = Clean(value, MaxTextBytes)
 	}
-	m.Attributes = attributes
-	return m
+	return MasterOf[string]{
+		State: cmp.Or(m.State, MasterUnknown), PlatformState: m.PlatformState, ID: m.ID, Host: m.Host,
+		Diagnostics: Clean(redactor.Redact(m.Diagnostics), MaxTextBytes), Attributes: attributes,
+	}
 }
 
-func (f *Failure) cleaned() *Failure {
+func redactFailure(f *Failure, redactor secrets.Redactor) *FailureOf[string] {
 	if f == nil {
 		return nil
 	}
-	clean := *f
-	clean.Reason, clean.Message = Clean(f.Reason, MaxTextBytes), Clean(f.Message, MaxTextBytes)
-	clean.Containers = cleanedContainers(f.Containers)
-	return &clean
-}
-
-// Cleaned returns the instance with its texts safe to print.
-func (i Instance) Cleaned() Instance {
-	i.Reason, i.Message = Clean(i.Reason, MaxTextBytes), Clean(i.Message, MaxTextBytes)
-	i.Containers = cleanedContainers(i.Containers)
-	return i
-}
-
-func cleanedContainers(containers []Container) []Container {
-	containers = slices.Clone(containers)
-	for i, container := range containers {
-		containers[i].Reason = Clean(container.Reason, MaxTextBytes)
-		containers[i].Message = CleanTail(container.Message, MaxTextBytes)
+	return &FailureOf[string]{
+		Instance: f.Instance, Host: f.Host, Time: f.Time, Cause: f.Cause, Reason: Clean(f.Reason, MaxTextBytes),
+		Message: Clean(redactor.Redact(f.Message), MaxTextBytes), Containers: redactContainers(f.Containers, redactor),
 	}
-	return containers
+}
+
+// RedactInstance returns the instance with its texts safe to print.
+func RedactInstance(i Instance, redactor secrets.Redactor) InstanceOf[string] {
+	return InstanceOf[string]{
+		ID: i.ID, Component: i.Component, State: i.State, Host: i.Host, Address: i.Address, Ports: i.Ports, Current: i.Current,
+		Cause: i.Cause, Reason: Clean(i.Reason, MaxTextBytes),
+		Message: Clean(redactor.Redact(i.Message), MaxTextBytes), Containers: redactContainers(i.Containers, redactor),
+	}
+}
+
+func redactContainers(containers []Container, redactor secrets.Redactor) []ContainerOf[string] {
+	var redacted []ContainerOf[string]
+	for _, c := range containers {
+		redacted = append(redacted, ContainerOf[string]{
+			Name: c.Name, Cause: c.Cause, Reason: Clean(c.Reason, MaxTextBytes), ExitCode: c.ExitCode, Restarts: c.Restarts,
+			Message: CleanTail(redactor.Redact(c.Message), MaxTextBytes),
+		})
+	}
+	return redacted
 }

@@ -12,6 +12,8 @@ type Error struct {
 	Document, Line int
 	Path           Path
 	Message        string
+	// Empty is true if the only fault is that there is nothing to deploy.
+	Empty bool
 }
 
 func (e *Error) Error() string {

@@ -98,7 +98,7 @@ func Parse(text string) ([]Document, error) {
 		}
 	}
 	if len(documents) == 0 {
-		return nil, &Error{Message: "the definition is empty"}
+		return nil, &Error{Message: "the definition is empty", Empty: true}
 	}
 	return documents, nil
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,20 +36,30 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 	if missing := request.Secrets.missing(spec); len(missing) > 0 {
 		return Result{}, missingSecrets(missing)
 	}
-	start := State{ID: r.Format.ID(spec), Record: Record{Memo: memo, NeverGood: true}}
-	d := r.newDeployment(client, request, start, app.Spec{}, creation(spec, memo))
-	err = d.run(timed)
-	if err != nil && (!d.wrote || d.state.ID == "") {
-		return Result{Warnings: d.scrub.warnings(d.warnings)}, d.explain(err)
+	d, inherited, err := r.prepareSuccessor(timed, client, request, spec)
+	if err != nil {
+		return Result{State: inherited, Change: &LastChange{Action: app.ActionCreate}}, err
 	}
-	state := d.conclude(ctx, err)
-	result := d.result(state)
+	if d == nil {
+		start := State{ID: r.Format.ID(spec), Record: Record{Memo: memo, history: history{state: stateUnproven}}}
+		d = r.newDeployment(client, request, look{state: start}, creation(spec, memo))
+	}
+	d.isCreate = true
+	err = d.run(timed)
+	if err != nil && inherited == nil && (!d.wrote || d.state.ID == "") {
+		return Result{Warnings: redactWarnings(d.warnings, d.redactor)}, d.explain(err)
+	}
+	result := d.result(d.conclude(ctx, err))
+	result.Change = new(r.lastChange(creation(spec, memo)))
 	if err == nil {
 		return result, nil
 	}
 	failure := d.explain(err)
-	failure.Detail += "\n\nThe app is in state, marked as tainted, so the next apply replaces it. " +
-		"To keep it and go on from here, run terraform untaint on this resource first."
+	failure.Detail += "\n\nThe app is in state, marked as tainted. The next apply makes it again"
+	if !request.Wanted.AllowDataLoss && len(r.holdingData(d.attempted, d.state.Record.Memo).Objects) > 0 {
+		failure.Detail += ", and keeps its stored data"
+	}
+	failure.Detail += ". To keep all of it and go on from here, run terraform untaint on this resource first."
 	return result, failure
 }
 
@@ -65,11 +76,12 @@ func (r *Resource) Reconfigure(prior State, wanted Arguments) (Result, error) {
 		// It may hold what the new text makes a secret. The next refresh fills it again.
 		record.Running = ""
 	}
-	if record.Good == record.Applied || !record.Unsound {
-		record.Good, record.GoodScope = wanted.Definition, wanted.Scope
+	// The new text means what state's does, so it takes that one's place in the history.
+	if h := &record.history; h.good == prior.release() || record.Import.StandIn && h.healthy() && wanted.Definition != prior.Definition {
+		h.promote(wanted.release())
 	}
-	record.Applied, record.Sketch = wanted.Definition, record.Sketch && wanted.Definition == prior.Definition
-	record.endAdoption(wanted, spec)
+	record.Applied, record.Import.StandIn = wanted.Definition, record.Import.StandIn && wanted.Definition == prior.Definition
+	record.Import.learn(wanted, spec)
 	return Result{State: &state, Change: &LastChange{Action: app.ActionUpdate}}, nil
 }
 
@@ -84,70 +96,85 @@ func (r *Resource) Update(ctx context.Context, prior State, request Request) (Re
 	defer cancel()
 	d, err := r.prepareUpdate(timed, client, &prior, request)
 	if err != nil {
-		return untouched, err
+		return untouched, nothingWritten(err)
 	}
 	err = d.run(timed)
 	if err != nil && !d.wrote && d.work.writes() {
 		prior.Record.Memo = d.state.Record.Memo
-		untouched.Warnings = d.scrub.warnings(d.warnings)
-		return untouched, d.explain(err)
+		untouched.Warnings = redactWarnings(d.warnings, d.redactor)
+		return untouched, nothingWritten(d.explain(err))
 	}
 	state := d.conclude(ctx, err)
 	if err == nil {
 		return d.result(state), nil
 	}
 	failure := d.explain(err)
-	if request.Wanted.Rollback && callsForRollback(ctx, err) {
-		var outcome string
-		state, outcome = d.rollBack(ctx, prior)
-		failure.Detail += "\n\n" + outcome
+	outcome := d.whyNotRollBack(ctx, err)
+	if outcome == "" {
+		state, outcome = d.rollBack(ctx)
+	} else {
+		outcome = notRolledBack + outcome + "."
 	}
+	failure.Detail += "\n\n" + outcome
 	return d.result(state), failure
+}
+
+func nothingWritten(err error) error {
+	if failure, worded := errors.AsType[*Error](err); worded {
+		failure.Detail += "\n\n" + notRolledBack + "nothing had been written."
+	}
+	return err
 }
 
 // prepareUpdate refreshes prior in place, so that the next plan is right if this one is not.
 func (r *Resource) prepareUpdate(ctx context.Context, client app.Client, prior *State, request Request) (*deployment, error) {
 	planned := *prior
-	seen, err := r.look(ctx, client, planned, time.Now())
+	before, err := r.look(ctx, client, planned, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	if seen.gone {
+	if before.gone {
 		return nil, stalePlan(planned.ID, []string{"it has been deleted"})
 	}
-	*prior = seen.state
-	spec, memo, err := r.normalizeWanted(ctx, request.Wanted, prior.Record.Memo)
+	before.state.followRefresh(0)
+	*prior = before.state
+	if planned.Definition != prior.Definition {
+		before.changed = r.changedPaths(*prior, planned.Definition, prior.Definition, nil)
+	}
+	// A crash loop comes and goes: redeploy what the plan said, whatever this moment shows.
+	before.state.Record.history.keepDown(planned.Record.history)
+	return r.prepareChange(ctx, client, before, request)
+}
+
+// prepareChange works out how to get from a fresh look to what is wanted.
+func (r *Resource) prepareChange(ctx context.Context, client app.Client, before look, request Request) (*deployment, error) {
+	state := &before.state
+	spec, memo, err := r.normalizeWanted(ctx, request.Wanted, state.Record.Memo)
 	if err != nil {
 		return nil, err
 	}
-	fresh := *prior
-	// A crash loop comes and goes: revive what the plan said, whatever this moment shows.
-	fresh.Record.Memo, fresh.Record.Down, fresh.Record.DownKeys = memo, planned.Record.Down, planned.Record.DownKeys
-	w, err := r.compare(fresh, request.Wanted, spec, func() *app.Spec { return seen.live })
+	state.Record.Memo = memo
+	w, err := r.compare(*state, request.Wanted, spec, func() *app.Spec { return before.live })
 	if err != nil {
 		return nil, err
-	}
-	var changed []string
-	if planned.Definition != fresh.Definition {
-		changed = r.changedPaths(fresh, planned.Definition, fresh.Definition)
 	}
 	if excess := costlier(w, request.Planned); len(excess) > 0 {
-		return nil, stalePlan(planned.ID, append(excess, changed...))
+		return nil, stalePlan(state.ID, append(excess, before.changed...))
 	}
-	if missing := requiredSecrets(fresh, w, request.Secrets); len(missing) > 0 {
+	if missing := requiredSecrets(*state, w, request.Secrets); len(missing) > 0 {
 		return nil, missingSecrets(missing)
 	}
 	if err := r.guardData(request.Wanted, w); err != nil {
 		return nil, err
 	}
 	w.action = max(w.action, app.ActionWait)
-	d := r.newDeployment(client, request, fresh, seen.applied, w)
-	d.trustHealthy(seen.facts)
-	d.keepUnrepeated(seen.warnings)
-	if len(changed) > 0 {
+	d := r.newDeployment(client, request, before, w)
+	d.trustHealthy(before.facts)
+	d.keepUnrepeated(before.warnings)
+	if len(before.changed) > 0 {
 		d.warnings = append(d.warnings, app.Warning{
-			Summary: nameOf(planned.ID) + " was changed by someone else since the plan",
-			Detail:  "The apply costs no more than planned, so it went on. The changes were at:\n" + listLines(changed),
+			Summary: nameOf(state.ID) + " was changed by someone else since the plan",
+			Detail:  "The apply costs no more than planned, so it went on. The changes were at:\n" + listLines(before.changed),
 		})
 	}
 	return d, nil

@@ -34,28 +34,54 @@ func (r *Resource) compare(prior State, wanted Arguments, spec app.Spec, live fu
 		return work{}, err
 	}
 	adopted := false
-	if record.Sketch && (r.Format.ID(spec) == "" || r.Format.ID(spec) == prior.ID) {
+	if record.Import.StandIn && (r.Format.ID(spec) == "" || r.Format.ID(spec) == prior.ID) {
 		from, adopted = spec, !same(from, spec, nil)
-	} else if record.AdoptSecrets || len(secretNames(from)) > 0 {
-		from, adopted = settleSecrets(from, spec, record.AdoptSecrets, live)
+	} else if record.Import.Secrets || len(secretNames(from)) > 0 {
+		from, adopted = settleSecrets(from, spec, record.Import.Secrets, live)
 	}
 	to := overlay(spec, from, wanted.Ignore)
 	w := work{wanted: spec, comparison: app.Comparison{From: from, To: to, Diffs: diffSpecs(from, to), Memo: record.Memo}}
 
-	w.change = classifyDiffs(r.Format, w.comparison)
+	r.addRestoredDiffs(prior, w.comparison, wanted.Ignore)
+	w.setChange(classifyDiffs(r.Format, w.comparison))
 	w.equivalent = w.change.Empty() && !adopted && prior.Scope == wanted.Scope
-	if w.addRequests(prior, wanted) || record.Owed {
-		w.change = r.Format.Classify(w.comparison)
+	if w.addRequests(prior, wanted) || record.WorkPending {
+		w.classify(r.Format)
 	}
-
-	w.action = w.change.Action()
-	if w.change.Replace != "" {
-		w.action = max(w.action, app.ActionRecreate)
-	}
-	if w.action == app.ActionNone && wanted.Wait.Enabled && r.unproven(prior, wanted, w) {
+	// A restart that has nothing left to write was done by a killed apply, and nobody has seen it succeed.
+	asked := w.comparison.Restart != "" || w.comparison.Revive != ""
+	if w.action == app.ActionNone && wanted.Wait.Enabled && (asked || record.history.needsWait(prior.Status.State)) {
 		w.action = app.ActionWait
 	}
 	return w, nil
+}
+
+func (w *work) classify(format app.Format) {
+	w.setChange(format.Classify(w.comparison))
+}
+
+func (w *work) setChange(change app.Change) {
+	w.change, w.action = change, change.Action()
+	if change.Replace != "" {
+		w.action = max(w.action, app.ActionRecreate)
+	}
+}
+
+// addRestoredDiffs compares each object that was deleted from outside with its last written form, since
+// instances may still hold what they read from it. Its secrets count as changed: nobody knows the old values.
+func (r *Resource) addRestoredDiffs(prior State, comparison app.Comparison, ignore []definition.Pattern) {
+	absent := keysOnlyIn(comparison.To, comparison.From)
+	if len(absent) == 0 || prior.Record.Applied == prior.Definition {
+		return
+	}
+	applied, err := Normalize(r.Format, prior.Record.Applied, prior.Scope, prior.Record.Memo)
+	if err != nil {
+		return
+	}
+	deleted := without(applied, comparison.From.Keys())
+	maps.Copy(comparison.Diffs, diffSpecs(deleted, comparison.To))
+	isDeleted := setOf(deleted.Keys())
+	addSecretDiffs(comparison, ignore, func(place secretPlace) bool { return isDeleted[place.key] })
 }
 
 // classifyDiffs gives the platform the last word: a tree may differ in a way that changes nothing there.
@@ -88,40 +114,26 @@ func (r *Resource) running(prior State, wanted Arguments, spec app.Spec) (app.Sp
 // addRequests adds the work that arguments other than the definition ask for, and reports whether there is any.
 func (w *work) addRequests(prior State, wanted Arguments) bool {
 	record := prior.Record
-	if !maps.Equal(prior.Triggers, wanted.Triggers) && !record.AdoptTriggers {
-		w.comparison.Restart = restartToken(record, wanted.Triggers)
+	w.comparison.Restart = prior.renewal
+	if !maps.Equal(prior.Triggers, wanted.Triggers) && !record.Import.Triggers {
+		w.comparison.Restart = restartToken(record.Owner, record.Rounds, wanted.Triggers)
 	}
-	if wanted.Redeploy && record.Down {
-		w.comparison.Revive, w.comparison.Down = restartToken(record, nil), record.DownKeys
+	// A restart stays due over failed applies, and is done once. A redeploy is a new one in each.
+	if wanted.Redeploy && record.history.needsRedeploy() {
+		w.comparison.Revive, w.comparison.Down = restartToken(fmt.Sprint(record.Owner, record.Retries), record.Rounds, nil), record.history.down
 	}
-	w.rewriteSecrets = wanted.SecretsVersion != "" && wanted.SecretsVersion != prior.SecretsVersion && !record.AdoptSecrets
+	w.rewriteSecrets = prior.renewal != "" || wanted.SecretsVersion != "" && wanted.SecretsVersion != prior.SecretsVersion && !record.Import.Secrets
 	if w.rewriteSecrets {
-		addSecretDiffs(w.comparison, wanted.Ignore)
+		running := setOf(w.comparison.From.Keys())
+		addSecretDiffs(w.comparison, wanted.Ignore, func(place secretPlace) bool { return running[place.key] })
 	}
 	return w.comparison.Restart != "" || w.comparison.Revive != "" || w.rewriteSecrets
 }
 
 // restartToken comes from saved state alone, so the apply after a killed one uses the same token.
-func restartToken(record Record, triggers map[string]string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %q", record.Owner, record.Rounds, triggers))
+func restartToken(owner string, round int, triggers map[string]string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %q", owner, round, triggers))
 	return hex.EncodeToString(sum[:6])
-}
-
-// unproven reports whether what the platform already has still owes a successful wait.
-func (r *Resource) unproven(prior State, wanted Arguments, w work) bool {
-	record := prior.Record
-	switch {
-	case record.Failed || w.comparison.Restart != "" || w.comparison.Revive != "":
-		return true
-	case !record.Unsound || record.Sketch:
-		return false
-	case record.Unconfirmed || record.NeverGood:
-		return true
-	case record.Good == prior.Definition || record.Good == wanted.Definition && record.GoodScope == wanted.Scope:
-		return false
-	}
-	good, err := Normalize(r.Format, record.Good, record.GoodScope, record.Memo)
-	return err != nil || !same(good, w.wanted, wanted.Ignore)
 }
 
 func (r *Resource) lastChange(w work) LastChange {

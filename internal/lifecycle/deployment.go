@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // deployment carries out one piece of work, wave by wave, and keeps track of how far it got.
@@ -16,7 +18,11 @@ type deployment struct {
 	client   app.Client
 	request  Request
 	work     work
-	scrub    scrubber
+	// before is the look that the work starts from.
+	before look
+	// redactor is the one for state.
+	redactor             secrets.Redactor
+	isCreate, isRollback bool
 	// skip and steady are as in rollout.Watch.
 	skip, steady map[string]bool
 
@@ -31,34 +37,30 @@ type deployment struct {
 	timeLimit string
 }
 
-// newDeployment starts from state, whose last written definition is applied.
-func (r *Resource) newDeployment(client app.Client, request Request, state State, applied app.Spec, w work) *deployment {
+func (r *Resource) newDeployment(client app.Client, request Request, before look, w work) *deployment {
+	state, applied := before.state, before.applied
 	state.Ignore, state.Wait, state.Record.Address = request.Wanted.Ignore, request.Wanted.Wait, client.Address()
 	if state.Record.Owner == "" {
 		state.Record.Owner = newOwner()
 	}
 	// An object that was deleted from outside is written again, or forgotten.
-	applied = without(applied, keysOnlyIn(applied, w.comparison.From))
+	attempted := without(applied, keysOnlyIn(applied, w.comparison.From))
 	return &deployment{
 		resource: r, client: client, request: request, work: w,
-		scrub: r.newScrubber(request.Secrets.Values, w.wanted, applied),
-		skip:  map[string]bool{}, steady: map[string]bool{},
-		state: state, confirmed: w.comparison.From, attempted: applied,
+		before: before, redactor: r.redactor(request.Secrets.Values, w.wanted, applied).With(before.known),
+		skip: map[string]bool{}, steady: map[string]bool{},
+		state: state, confirmed: w.comparison.From, attempted: attempted,
 	}
 }
 
 // trustHealthy spares the components that are healthy, and stay as they are, from stable_for.
 func (d *deployment) trustHealthy(facts app.Facts) {
-	if d.work.action == app.ActionWait || d.state.Record.Unconfirmed {
+	if d.work.action == app.ActionWait || !d.state.Record.history.settled() {
 		return
 	}
 	for _, component := range facts.Components {
 		d.steady[component.Key] = component.State().Healthy() && d.work.change.Objects[component.Key] < app.ActionScale
 	}
-}
-
-func (d *deployment) confidential() bool {
-	return len(secretNames(d.attempted)) > 0
 }
 
 func (d *deployment) run(ctx context.Context) error {
@@ -87,6 +89,7 @@ func (d *deployment) run(ctx context.Context) error {
 		return &deleteError{err}
 	}
 	d.confirmed, d.attempted = without(d.confirmed, leaving), without(d.attempted, leaving)
+	d.state.ID = cmp.Or(d.resource.Format.ID(d.attempted), d.state.ID)
 	return nil
 }
 
@@ -108,14 +111,14 @@ func (d *deployment) write(ctx context.Context, keys []string, added map[string]
 		return nil
 	}
 	newKeys := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !added[key] })
-	defer d.resource.claims.lock(newKeys)()
+	defer d.resource.run.lock(newKeys)()
 	if err := d.checkVacant(ctx, newKeys); err != nil {
 		return err
 	}
 	receipt, err := d.client.Apply(ctx, app.Write{
 		Ref: d.state.ref(d.attempted), Comparison: d.work.comparison, Change: d.work.change,
 		Create: d.work.action == app.ActionCreate, Keys: keys,
-		Secrets: d.request.Secrets.Values, Reason: d.request.Reason,
+		Secrets: d.request.Secrets.Values, Reason: d.request.Reason, Wait: d.request.Wanted.Wait,
 	})
 	if err == nil {
 		receipt.Written = keys
@@ -144,12 +147,11 @@ func (d *deployment) await(ctx context.Context, later []string) error {
 	}
 	skip := setOf(later)
 	maps.Copy(skip, d.skip)
-	confidential := d.confidential()
 	var err error
 	d.wait, err = rollout.Wait(ctx, rollout.Watch{
 		Options: d.request.Wanted.Wait, Skip: skip, Steady: d.steady,
 		Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
-			observation, err := d.client.Observe(ctx, d.state.ref(d.attempted), app.Query{Since: since, Waiting: true, Confidential: confidential})
+			observation, err := d.client.Observe(ctx, d.state.ref(d.attempted), app.Query{Since: since, Waiting: true, Redactor: d.redactor})
 			if err == nil {
 				d.state.Record.remember(observation.Memo)
 				d.keepUnrepeated(observation.Warnings)

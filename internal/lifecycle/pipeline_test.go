@@ -12,7 +12,6 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
-	"terraform-provider-appdeploy/internal/rollout"
 	"terraform-provider-appdeploy/internal/secrets"
 	"terraform-provider-appdeploy/internal/test/fakeplatform"
 )
@@ -35,7 +34,7 @@ type pipeline struct {
 }
 
 func newPipeline(ctx context.Context, t failer, format fakeplatform.Format) *pipeline {
-	return &pipeline{t: t, ctx: ctx, server: fakeplatform.New(format), config: lifecycle.Arguments{Wait: rollout.Defaults()}}
+	return &pipeline{t: t, ctx: ctx, server: fakeplatform.New(format), config: lifecycle.Arguments{Wait: app.DefaultWait()}}
 }
 
 // scenario runs on a fake clock, so waits take no time.
@@ -50,7 +49,7 @@ func (p *pipeline) resource() *lifecycle.Resource {
 	return &lifecycle.Resource{Type: "appdeploy_fake", Format: p.server.Format, Connect: func() (app.Client, error) { return p.server, nil }}
 }
 
-func (p *pipeline) hear(warnings []app.Warning, err error) {
+func (p *pipeline) note(warnings []app.Warning, err error) {
 	p.said += fmt.Sprintln(warnings)
 	if err != nil {
 		p.said += err.Error()
@@ -59,10 +58,10 @@ func (p *pipeline) hear(warnings []app.Warning, err error) {
 
 func (p *pipeline) save(result lifecycle.Result, err error) error {
 	p.t.Helper()
-	p.hear(result.Warnings, err)
+	p.note(result.Warnings, err)
 	if p.state = result.State; p.state != nil {
-		data, _ := p.state.Record.Encode(p.state.Arguments)
-		record, decodeErr := lifecycle.DecodeRecord(data, p.state.Arguments)
+		data, _ := p.resource().EncodeRecord(*p.state)
+		record, decodeErr := p.resource().DecodeRecord(data, p.state.Arguments)
 		if decodeErr != nil {
 			p.t.Fatalf("%v", decodeErr)
 		}
@@ -85,14 +84,14 @@ func (p *pipeline) plan() (lifecycle.Plan, error) {
 	} else {
 		plan, err = p.resource().PlanUpdate(p.ctx, *p.state, p.config, values)
 	}
-	p.hear(plan.Warnings, err)
+	p.note(plan.Warnings, err)
 	return plan, err
 }
 
 func (p *pipeline) carryOut(plan lifecycle.Plan) error {
 	request := lifecycle.Request{Wanted: p.config, Secrets: lifecycle.Secrets{Values: p.secrets}, Planned: &plan.LastChange, Timeout: 10 * time.Minute}
 	if plan.Replace {
-		if err := p.resource().Destroy(p.ctx, *p.state, ""); err != nil {
+		if _, err := p.resource().Destroy(p.ctx, *p.state, ""); err != nil {
 			return err
 		}
 		p.state = nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Plan is what an apply would do. It depends only on the configuration and the
@@ -29,22 +30,25 @@ type Plan struct {
 }
 
 // PlanCreate plans a new resource.
-func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, secrets Secrets) (Plan, error) {
+func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secrets) (Plan, error) {
 	spec, memo, err := r.normalizeWanted(ctx, wanted, nil)
 	if err != nil {
 		return Plan{}, err
 	}
-	if missing := secrets.missing(spec); len(missing) > 0 {
+	if missing := given.missing(spec); len(missing) > 0 {
 		return Plan{}, missingSecrets(missing)
+	}
+	if err := r.checkSuccessor(wanted, spec); err != nil {
+		return Plan{}, err
 	}
 	w := creation(spec, memo)
 	plan := Plan{
 		Acts: true, MovesEndpoints: true, Tentative: spec.Tentative,
 		ID: r.Format.ID(spec), Normalized: Canonical(spec),
 		LastChange: r.lastChange(w),
-		Warnings:   slices.Concat(spec.Warnings, r.idlePatterns(wanted, w)),
+		Warnings:   slices.Concat(spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
 	}
-	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: memo, Ignore: wanted.Ignore}, w, secrets)
+	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: memo, Ignore: wanted.Ignore}, w, given)
 	plan.Warnings = append(plan.Warnings, warnings...)
 	return plan, err
 }
@@ -66,8 +70,8 @@ func creation(spec app.Spec, memo app.Memo) work {
 }
 
 // PlanUpdate plans an existing resource.
-func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments, secrets Secrets) (Plan, error) {
-	if err := r.claims.register(prior); err != nil {
+func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments, given Secrets) (Plan, error) {
+	if err := r.run.register(prior); err != nil {
 		return Plan{}, err
 	}
 	spec, memo, err := r.normalizeWanted(ctx, wanted, prior.Record.Memo)
@@ -79,15 +83,15 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	if err != nil {
 		return Plan{}, err
 	}
-	if missing := requiredSecrets(prior, w, secrets); len(missing) > 0 {
+	if missing := requiredSecrets(prior, w, given); len(missing) > 0 {
 		return Plan{}, missingSecrets(missing)
 	}
 	plan := Plan{
 		KeepText: w.equivalent, Acts: w.action > app.ActionNone, Replace: w.change.Replace != "",
-		MovesEndpoints: w.change.MovesEndpoints || w.action == app.ActionWait || w.writes() && prior.Record.Unconfirmed,
+		MovesEndpoints: w.change.MovesEndpoints || w.action == app.ActionWait || w.writes() && !prior.Record.history.settled(),
 		Tentative:      spec.Tentative && w.writes(),
 		ID:             prior.ID, Normalized: prior.Normalized, LastChange: r.lastChange(w),
-		Warnings: r.planWarnings(prior, wanted, w),
+		Warnings: append(r.planWarnings(prior, wanted, w), given.unusedWarning(spec)...),
 	}
 	if !w.equivalent {
 		plan.Normalized = Canonical(spec)
@@ -103,19 +107,19 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	}
 	ref := prior.ref(w.comparison.From)
 	ref.Ignore = wanted.Ignore
-	warnings, err := r.validate(ctx, ref, w, secrets)
+	warnings, err := r.validate(ctx, ref, w, given)
 	plan.Warnings = append(plan.Warnings, warnings...)
 	return plan, err
 }
 
 // requiredSecrets returns the missing secrets that matter. Placeholders that an
 // import or drift put there need no value until something is written.
-func requiredSecrets(prior State, w work, secrets Secrets) []string {
-	missing := secrets.missing(w.wanted)
+func requiredSecrets(prior State, w work, given Secrets) []string {
+	missing := given.missing(w.wanted)
 	if w.writes() {
 		return missing
 	}
-	return slices.DeleteFunc(missing, func(name string) bool { return prior.Record.AdoptSecrets || name == driftedSecret })
+	return slices.DeleteFunc(missing, func(name string) bool { return prior.Record.Import.Secrets || name == secrets.Drifted })
 }
 
 // peek returns the live definition, or nil if it is out of reach.
@@ -129,7 +133,7 @@ func (r *Resource) peek(ctx context.Context, prior State) *app.Spec {
 }
 
 // validate lets the server judge the write, where the platform offers that.
-func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, secrets Secrets) ([]app.Warning, error) {
+func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, given Secrets) ([]app.Warning, error) {
 	client, err := r.Connect()
 	if errors.Is(err, ErrSettingsUnknown) {
 		return nil, nil
@@ -142,13 +146,23 @@ func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, secrets Se
 	if !ok {
 		return nil, nil
 	}
-	scrub := r.newScrubber(secrets.Values, w.wanted, w.comparison.From)
+	redactor := r.redactor(given.Values, w.wanted, w.comparison.From)
 	warnings, err := validator.Validate(ctx, app.Write{
 		Ref: ref, Comparison: w.comparison, Change: w.change, Create: w.action == app.ActionCreate,
-		Keys: w.wanted.Keys(), Secrets: secrets.Values,
+		Keys: w.wanted.Keys(), Secrets: given.Values,
 	})
-	if err != nil {
-		err = &Error{Summary: "The server refuses the definition", Detail: scrub.message(err.Error())}
+	for i, warning := range warnings {
+		warnings[i].Detail = r.refusalOf(w.wanted, redactor, warning.Detail)
 	}
-	return scrub.warnings(warnings), err
+	switch {
+	case errors.Is(err, app.ErrStandIn):
+		err = &Error{
+			Summary: "Cannot deploy the stand-in of an imported app",
+			Detail: "The platform does not show the definition of the app that was imported, and the configured one only stands in for it. " +
+				"Put the app's real definition in the configuration, and apply that on its own first: it is taken for what runs, and restarts nothing.",
+		}
+	case err != nil:
+		err = &Error{Summary: "The server refuses the definition", Detail: r.refusalOf(w.wanted, redactor, err.Error())}
+	}
+	return warnings, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
 	"terraform-provider-appdeploy/internal/test/fakeplatform"
@@ -62,9 +63,11 @@ func TestComparing(t *testing.T) {
 		p.applyFails("[{name: db, disk: 2}, {name: web}]", "db: its disk", "allow_data_loss")
 		p.applyFails("name: web", "db: its disk")
 		p.applyFails("[{name: db, disk: 1}, {name: web, queue: b}]", "db: its disk")
-		if p.resource().Destroy(p.ctx, *p.state, "") == nil {
-			p.t.Fatalf("a replace deleted the disk")
+		if _, err := p.resource().Destroy(p.ctx, *p.state, ""); err != nil {
+			p.t.Fatalf("%v", err)
 		}
+		p.expectWrites("delete web")
+		p.deploy("[{name: db, disk: 1}, {name: web}]")
 		p.config.AllowDataLoss = true
 		p.apply("name: web", "delete db")
 	})
@@ -128,8 +131,17 @@ func TestImporting(t *testing.T) {
 	})
 }
 
-func TestNewerStateIsRefused(t *testing.T) {
-	if _, err := lifecycle.DecodeRecord([]byte(`{"v":99}`), lifecycle.Arguments{}); err == nil || !strings.Contains(err.Error(), "upgrade the provider") {
-		t.Errorf("got %v", err)
+func TestUnreadableStateIsRefused(t *testing.T) {
+	resource := lifecycle.Resource{Memo: app.MemoFormatOf[struct{ Ports []int }](1)}
+	for record, want := range map[string]string{
+		`{"v":99}`: "upgrade the provider",
+		`{"v":2,"state":"proven","memo":{},"memo_v":2}`:  "upgrade the provider",
+		`{"v":2,"state":"proven","memo":{"Ports":"80"}}`: "the platform's part",
+		`{"v":1,"memo":[]}`:                              "the platform's part",
+		`{"v":2,"state":"splendid"}`:                     "no state of a release",
+	} {
+		if _, err := resource.DecodeRecord([]byte(record), lifecycle.Arguments{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", record, err)
+		}
 	}
 }

@@ -1,19 +1,20 @@
 package lifecycle
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 )
 
 // recordVersion rises when an older release would misread a Record. DecodeRecord must then upgrade the older forms.
-const recordVersion = 1
+const recordVersion = 2
 
 // Record is a resource's private state. It keeps definitions as text, never
 // normalized or hashed, so that every release compares them with its own rules.
 type Record struct {
-	Version int      `json:"v"`
 	Owner   string   `json:"owner,omitempty"`
 	Address string   `json:"address,omitempty"`
 	Memo    app.Memo `json:"memo,omitempty"`
@@ -22,69 +23,152 @@ type Record struct {
 	Applied string `json:"applied,omitempty"`
 	// Running is the live definition, where it differs from state's at ignored paths.
 	Running string `json:"running,omitempty"`
-	// Good is the last definition that passed a wait, with its default namespace.
-	Good      string `json:"good,omitempty"`
-	GoodScope string `json:"good_scope,omitempty"`
-	NeverGood bool   `json:"never_good,omitempty"`
-	// Rounds counts the applies that finished their writes, and so makes each restart's token new.
-	Rounds int `json:"rounds,omitempty"`
 
-	// Unfinished: the last apply did not make all of its writes.
-	Unfinished bool `json:"unfinished,omitempty"`
-	// Unconfirmed: its wait did not succeed. Failed: instances failed during that wait.
-	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	Failed      bool `json:"failed,omitempty"`
-
-	// Unsound: at the last look the app was not healthy, or its revision had failed starts.
-	Unsound bool `json:"unsound,omitempty"`
-	// Down: it was failed or stopped, in the components that DownKeys lists.
-	Down     bool     `json:"down,omitempty"`
-	DownKeys []string `json:"down_keys,omitempty"`
-	// Owed: the platform had work left that no difference shows.
-	Owed bool `json:"owed,omitempty"`
-
-	// AdoptTriggers and AdoptSecrets hold from an import until each is first set.
-	AdoptTriggers bool `json:"adopt_triggers,omitempty"`
-	AdoptSecrets  bool `json:"adopt_secrets,omitempty"`
-	// Sketch: the import could not read the definition, so the first configured one is taken for it.
-	Sketch bool `json:"sketch,omitempty"`
-
+	// Rounds counts the applies that finished their writes, and Retries those since that did not.
+	// They make each restart's token new.
+	Rounds  int `json:"rounds,omitempty"`
+	Retries int `json:"retries,omitempty"`
+	// WorkPending is app.Observation's, from the last look.
+	WorkPending bool    `json:"owed,omitempty"`
+	Import      Unknown `json:"import,omitzero"`
 	// Destroying is set by a destroy plan. Terraform passes it to no Delete that is part of a replace.
 	Destroying bool `json:"destroying,omitempty"`
+
+	history history
 }
 
-// Encode returns the record as JSON, without the texts that the arguments already hold.
-func (r Record) Encode(arguments Arguments) ([]byte, error) {
-	r.Version = recordVersion
-	if r.NeverGood || r.Good == r.Applied && r.GoodScope == arguments.Scope {
-		r.Good, r.GoodScope = "", ""
+// Unknown lists what an import could not read. The first configured value of each is taken for what runs.
+type Unknown struct {
+	Triggers bool `json:"triggers,omitempty"`
+	Secrets  bool `json:"secrets,omitempty"`
+	// StandIn is true while state's definition only stands in for the app's own.
+	StandIn bool `json:"stand_in,omitempty"`
+}
+
+// savedRecord is a Record as JSON.
+type savedRecord struct {
+	Version     int `json:"v"`
+	MemoVersion int `json:"memo_v,omitempty"`
+	Record
+	State   releaseState `json:"state,omitempty"`
+	Health  health       `json:"health,omitempty"`
+	Down    []string     `json:"down_keys,omitempty"`
+	Written time.Time    `json:"written,omitzero"`
+	// GoodIs names the text that the good release shares, so that state holds a large definition once.
+	GoodIs    goodText `json:"good_is,omitempty"`
+	Good      string   `json:"good,omitempty"`
+	GoodScope string   `json:"good_scope,omitempty"`
+}
+
+type goodText string
+
+const (
+	goodIsApplied    goodText = "applied"
+	goodIsDefinition goodText = "definition"
+)
+
+// EncodeRecord returns a state's record as JSON, without the texts that its arguments already hold.
+func (r *Resource) EncodeRecord(state State) ([]byte, error) {
+	h := state.Record.history
+	saved := savedRecord{Version: recordVersion, MemoVersion: r.Memo.Version, Record: state.Record, State: h.state, Health: h.health, Down: h.down}
+	switch h.good {
+	case release{state.Record.Applied, state.Scope}:
+		saved.GoodIs = goodIsApplied
+	case state.release():
+		saved.GoodIs = goodIsDefinition
+	default:
+		saved.Good, saved.GoodScope = h.good.Definition, h.good.Scope
 	}
-	if r.Applied == arguments.Definition {
-		r.Applied = ""
+	if !h.settled() {
+		saved.Written = h.written
 	}
-	data, err := json.Marshal(r)
+	if saved.Applied == state.Definition {
+		saved.Applied = ""
+	}
+	data, err := json.Marshal(saved)
 	if err != nil {
 		return nil, fmt.Errorf("encoding private state: %w", err)
 	}
 	return data, nil
 }
 
-// DecodeRecord reverses Encode. Without data, the arguments count as written and good.
-func DecodeRecord(data []byte, arguments Arguments) (Record, error) {
-	var record Record
+// DecodeRecord reverses EncodeRecord. Without data, the arguments count as written and proven.
+func (r *Resource) DecodeRecord(data []byte, arguments Arguments) (Record, error) {
+	saved := savedRecord{Version: recordVersion, State: stateProven, Health: healthSound, GoodIs: goodIsApplied}
 	if len(data) > 0 {
-		if err := json.Unmarshal(data, &record); err != nil {
+		saved = savedRecord{}
+		if err := json.Unmarshal(data, &saved); err != nil {
 			return Record{}, fmt.Errorf("reading private state: %w", err)
 		}
 	}
-	if record.Version > recordVersion {
-		return Record{}, fmt.Errorf("this state has format %d, and this release reads up to %d: upgrade the provider", record.Version, recordVersion)
+	saved.Applied = cmp.Or(saved.Applied, arguments.Definition)
+	if saved.Version > recordVersion {
+		return Record{}, fmt.Errorf("this state has format %d, and this release reads up to %d: upgrade the provider", saved.Version, recordVersion)
 	}
-	if record.Applied == "" {
-		record.Applied = arguments.Definition
+	if saved.Version == 1 {
+		if err := saved.upgradeFrom1(data, arguments); err != nil {
+			return Record{}, fmt.Errorf("reading private state of format 1: %w", err)
+		}
 	}
-	if record.Good == "" && !record.NeverGood {
-		record.Good, record.GoodScope = record.Applied, arguments.Scope
+	if _, known := transitions[waitPassed][saved.State]; !known {
+		return Record{}, fmt.Errorf("reading private state: %q is no state of a release", saved.State)
 	}
-	return record, nil
+	record := saved.Record
+	record.history = history{state: saved.State, health: saved.Health, down: saved.Down, written: saved.Written, good: release{saved.Good, saved.GoodScope}}
+	switch saved.GoodIs {
+	case goodIsApplied:
+		record.history.good = release{record.Applied, arguments.Scope}
+	case goodIsDefinition:
+		record.history.good = arguments.release()
+	}
+	return record, r.Memo.Check(record.Memo, saved.MemoVersion)
+}
+
+// upgradeFrom1 turns the flags of format 1 into a state and a health. Its other fields have kept their names.
+func (s *savedRecord) upgradeFrom1(data []byte, arguments Arguments) error {
+	var old struct {
+		Unfinished, Unconfirmed, Failed, Unsound, Down, Sketch bool
+
+		NeverGood     bool `json:"never_good"`
+		AdoptTriggers bool `json:"adopt_triggers"`
+		AdoptSecrets  bool `json:"adopt_secrets"`
+	}
+	err := json.Unmarshal(data, &old)
+	s.Import = Unknown{Triggers: old.AdoptTriggers, Secrets: old.AdoptSecrets, StandIn: old.Sketch}
+	if s.Good == "" && !old.NeverGood {
+		s.Good, s.GoodScope = s.Applied, arguments.Scope
+	}
+	switch {
+	case old.Failed:
+		s.State = stateFailed
+	case old.Unfinished:
+		s.State = stateUnfinished
+	case old.Unconfirmed || old.NeverGood:
+		s.State = stateUnproven
+	case s.Good != arguments.Definition:
+		s.State = stateDrifted
+	default:
+		s.State = stateProven
+	}
+	switch {
+	case old.Down:
+		s.Health = healthDown
+	case old.Unsound:
+		s.Health = healthUnwell
+	default:
+		s.Health = healthSound
+	}
+	return err
+}
+
+func (r *Record) remember(memo app.Memo) {
+	if memo != nil {
+		r.Memo = memo
+	}
+}
+
+// learn ends the grace after an import for each argument that now has a value.
+func (u *Unknown) learn(wanted Arguments, spec app.Spec) {
+	u.Triggers = u.Triggers && len(wanted.Triggers) == 0
+	u.Secrets = u.Secrets && wanted.SecretsVersion == "" && len(secretNames(spec)) == 0
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Result is the outcome of a refresh, an import or an apply. It is valid beside an error too.
@@ -31,6 +31,9 @@ func (r *Resource) Refresh(ctx context.Context, prior State) (Result, error) {
 		return Result{State: &prior}, err
 	}
 	if !look.gone {
+		look.state.followRefresh(prior.Wait.StableFor)
+		remembered := look.state
+		r.run.noteRefreshed(&remembered, look.applied.Keys())
 		return Result{State: &look.state, Warnings: look.warnings}, nil
 	}
 	if recorded := prior.Record.Address; recorded != "" && recorded != client.Address() {
@@ -49,10 +52,14 @@ type look struct {
 	state State
 	gone  bool
 	// live has real secret values, and is nil if the platform cannot tell.
-	live     *app.Spec
-	applied  app.Spec
-	facts    app.Facts
+	live    *app.Spec
+	applied app.Spec
+	facts   app.Facts
+	// known is what live adds to a redactor.
+	known    *secrets.Known
 	warnings []app.Warning
+	// changed lists what someone else has changed between a plan and its apply.
+	changed []string
 }
 
 func (r *Resource) look(ctx context.Context, client app.Client, state State, since time.Time) (look, error) {
@@ -60,20 +67,22 @@ func (r *Resource) look(ctx context.Context, client app.Client, state State, sin
 	if err != nil {
 		return look{}, err
 	}
-	confidential := len(secretNames(applied)) > 0
-	scrub := r.newScrubber(nil, applied)
-	observation, err := client.Observe(ctx, state.ref(applied), app.Query{Since: since, Confidential: confidential})
+	redactor := r.redactor(nil, applied)
+	observation, err := client.Observe(ctx, state.ref(applied), app.Query{Since: since, Redactor: redactor})
 	if err != nil {
-		return look{}, &Error{Summary: "Unable to read " + nameOf(state.ID), Detail: scrub.message(err.Error())}
+		return look{}, &Error{Summary: "Unable to read " + nameOf(state.ID), Detail: message(err.Error(), redactor)}
 	}
 	result := look{
 		gone: observation.Gone || observation.Live != nil && len(observation.Live.Objects) == 0,
 		live: observation.Live, applied: applied, facts: observation.Facts,
-		warnings: scrub.warnings(observation.Warnings),
+		known: r.knownFromLive(state, applied, observation.Live),
 	}
-	state.absorb(observation, scrub, confidential)
+	redactor = redactor.With(result.known)
+	result.warnings = redactWarnings(observation.Warnings, redactor)
+	state.absorb(observation, redactor)
 	if !result.gone && observation.Live != nil {
-		if err := r.followLive(&state, r.maskLive(*observation.Live, applied, confidential || observation.Confidential), applied); err != nil {
+		hasSecrets := observation.Marked || len(secretNames(applied)) > 0
+		if err := r.followLive(&state, r.maskLive(*observation.Live, applied, hasSecrets), applied); err != nil {
 			return look{}, err
 		}
 	}
@@ -99,7 +108,7 @@ func (r *Resource) followLive(state *State, live, applied app.Spec) error {
 		shown = overlay(live, applied, state.Ignore)
 		state.Definition, state.Normalized = render(shown), Canonical(shown)
 	}
-	state.Record.Running, state.Record.Sketch = "", false
+	state.Record.Running, state.Record.Import.StandIn = "", false
 	if len(state.Ignore) > 0 && !same(shown, live, nil) {
 		state.Record.Running = render(live)
 	}
@@ -107,40 +116,22 @@ func (r *Resource) followLive(state *State, live, applied app.Spec) error {
 }
 
 // absorb takes an observation's status, endpoints and memo into the state.
-func (s *State) absorb(observation app.Observation, scrub scrubber, confidential bool) {
+func (s *State) absorb(observation app.Observation, redactor secrets.Redactor) {
 	facts := observation.Facts
 	if observation.Gone {
 		facts.Phase = app.PhaseMissing
 	}
-	if confidential || observation.Confidential {
-		facts = facts.Silenced()
-	} else {
-		facts = facts.Scrubbed(scrub)
-	}
-	s.Observed, s.Status, s.Endpoints = true, app.StatusOf(facts), observation.Endpoints
+	s.Observed, s.Status, s.Endpoints, s.TakenOver = true, app.StatusOf(facts, redactor), observation.Endpoints, observation.TakenOver
 	s.Record.remember(observation.Memo)
-	s.Record.Owed = observation.Owed
-
-	s.Record.Unsound = !rollout.Reached(facts, s.Wait)
-	s.Record.Down = facts.Down || s.Status.State == app.StateFailed || facts.Phase == app.PhaseStopped && !facts.StopDeclared
-	s.Record.DownKeys = nil
-	for _, component := range facts.Components {
-		if component.FailedStarts > 0 && component.Phase != app.PhaseCompleted {
-			s.Record.Unsound = true
-		}
-		if s.Record.Down && (facts.Phase != app.PhaseActive || component.State() == app.StateFailed) {
-			s.Record.DownKeys = append(s.Record.DownKeys, component.Key)
-		}
-	}
+	s.Record.WorkPending = observation.WorkPending
+	s.Record.history.judgeHealth(facts, s.Wait)
 }
 
-func (r *Record) remember(memo app.Memo) {
-	if memo != nil {
-		r.Memo = memo
-	}
+func unknownStatus() app.Status {
+	return app.StatusOf(app.Facts{Phase: app.PhaseUnknown}, secrets.Redactor{})
 }
 
-// Import takes a running app as good.
+// Import takes over a running app. The refresh that follows it judges its health.
 func (r *Resource) Import(ctx context.Context, id string) (Result, error) {
 	client, err := r.Connect()
 	if err != nil {
@@ -152,22 +143,22 @@ func (r *Resource) Import(ctx context.Context, id string) (Result, error) {
 		if errors.Is(err, app.ErrNotFound) {
 			summary = "Cannot import an app that does not exist"
 		}
-		return Result{}, &Error{Summary: summary, Detail: app.Clean(err.Error(), maxMessageBytes)}
+		return Result{}, &Error{Summary: summary, Detail: message(err.Error(), secrets.Redactor{})}
 	}
 	spec, err := Normalize(r.Format, imported.Definition, "", imported.Memo)
 	if err != nil {
 		return Result{}, err
 	}
 	return Result{Warnings: imported.Warnings, State: &State{
-		Arguments:  Arguments{Definition: imported.Definition, Wait: rollout.Defaults()},
+		Arguments:  Arguments{Definition: imported.Definition, Wait: app.DefaultWait()},
 		ID:         imported.ID,
 		Normalized: Canonical(spec),
 		Observed:   true,
-		Status:     app.StatusOf(app.Facts{Phase: app.PhaseUnknown}),
+		Status:     unknownStatus(),
 		Record: Record{
 			Owner: newOwner(), Address: client.Address(), Memo: imported.Memo,
-			Applied: imported.Definition, Good: imported.Definition,
-			AdoptTriggers: true, AdoptSecrets: true, Sketch: imported.Unreadable,
+			Applied: imported.Definition, history: history{state: stateImported, health: healthUnwell},
+			Import: Unknown{Triggers: true, Secrets: true, StandIn: imported.Unreadable},
 		},
 	}}, nil
 }

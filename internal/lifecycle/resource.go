@@ -7,7 +7,6 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/rollout"
 )
 
 // ErrSettingsUnknown is what Connect returns while the provider's settings depend on the apply.
@@ -18,9 +17,12 @@ type Resource struct {
 	// Type is its name in Terraform.
 	Type    string
 	Format  app.Format
+	Memo    app.MemoFormat
 	Connect func() (app.Client, error)
+	// LogsInStatus is the provider setting of that name.
+	LogsInStatus bool
 
-	claims claims
+	run run
 }
 
 // Arguments is what a user configures, without the secrets.
@@ -28,7 +30,7 @@ type Arguments struct {
 	Definition string
 	// Scope is the default namespace.
 	Scope         string
-	Wait          rollout.Options
+	Wait          app.Wait
 	Ignore        []definition.Pattern
 	Triggers      map[string]string
 	Rollback      bool
@@ -49,6 +51,11 @@ type State struct {
 	Observed  bool
 	Endpoints map[string]app.Endpoint
 	Status    app.Status
+	// TakenOver is app.Observation's. It is saved in status, since the delete of a replace gets no Record.
+	TakenOver []string
+
+	// renewal is a restart token that also writes the secrets again, for what a replace has kept.
+	renewal string
 }
 
 // LastChange is what a plan will cost.
@@ -61,6 +68,8 @@ type LastChange struct {
 // Error is a failure, worded for the user.
 type Error struct {
 	Summary, Detail string
+	// EmptyDefinition is true if the only fault is that the definition holds nothing.
+	EmptyDefinition bool
 }
 
 func (e *Error) Error() string {

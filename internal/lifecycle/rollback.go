@@ -1,136 +1,206 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// callsForRollback is false where the revision is not known to be bad, or the app is no longer ours to change.
-func callsForRollback(ctx context.Context, err error) bool {
-	var stopped *rollout.Error
-	var undeleted *deleteError
+const notRolledBack = "It was not rolled back: "
+
+// whyNotRollBack says why a failed update stays as it is, or returns "".
+func (d *deployment) whyNotRollBack(ctx context.Context, err error) string {
+	stopped, waited := errors.AsType[*rollout.Error](err)
+	_, succeeded := errors.AsType[*deleteError](err)
 	switch {
+	case !d.request.Wanted.Rollback:
+		return "rollback_on_failure is not set"
 	case ctx.Err() != nil:
-		return false
-	case errors.As(err, &stopped):
-		return stopped.Outcome == rollout.Failed || stopped.Outcome == rollout.Stalled
+		return "the run was interrupted"
+	case succeeded:
+		return "the new revision is healthy"
+	case waited && stopped.Outcome == rollout.Superseded:
+		return "someone else has changed the app"
+	case waited && stopped.Outcome == rollout.Unseen:
+		return "the app cannot be read, so the new revision is not known to be bad"
 	}
-	return !errors.As(err, &undeleted)
+	return rollbackObstacle(d.before.state.Record.history, d.work)
 }
 
 // rollbackObstacle says why the work could not be undone, or returns "".
-func rollbackObstacle(record Record, w work) string {
+func rollbackObstacle(h history, w work) string {
 	switch {
-	case record.NeverGood:
-		return "no definition of it has passed a wait yet"
-	case w.rewriteSecrets:
-		return "a secret changes, and its earlier value is not kept"
+	case h.good == release{}:
+		return "no release of it has been seen healthy yet"
 	case w.change.Replace != "":
 		return "it has to be replaced"
-	}
-	for _, object := range w.comparison.To.Objects {
-		if w.change.Objects[object.Key] == app.ActionRecreate && !object.RunsOnce {
-			return object.Key + " has to be recreated"
-		}
+	case !h.healthy() && slices.Contains(secrets.PlaceholderNames(h.good.Definition), secrets.Drifted):
+		return "its last healthy release had a secret that was set outside Terraform, and that is not kept"
 	}
 	return ""
 }
 
-// rollBack updates to the last good definition, after conclude. It returns the
-// state to save and the outcome in words. prior is the state before the failed update.
-func (d *deployment) rollBack(ctx context.Context, prior State) (State, string) {
-	if obstacle := rollbackObstacle(prior.Record, d.work); obstacle != "" {
-		return d.state, "It was not rolled back: " + obstacle + "."
-	}
+// rollBack updates to the last healthy release, after conclude. It returns the state to save and the outcome in words.
+func (d *deployment) rollBack(ctx context.Context) (State, string) {
 	timed, cancel := context.WithTimeout(ctx, d.request.Timeout)
 	defer cancel()
-	back, err := d.prepareRollback(timed, prior)
+	back, target, err := d.prepareRollback(timed)
 	if err != nil {
-		return d.state, "It was not rolled back: " + d.scrub.message(err.Error()) + "."
+		return d.state, notRolledBack + message(err.Error(), d.redactor) + "." + target.describeKept()
 	}
 	err = back.run(timed)
 	state := d.state
 	state.Record.Memo = back.state.Record.Memo
 	if back.wrote {
 		state = back.conclude(ctx, err)
-		// What was kept beside the good definition has not become good.
-		state.Record.Good, state.Record.GoodScope = prior.Record.Good, prior.Record.GoodScope
 	}
 	d.warnings = append(d.warnings, back.warnings...)
 	if err != nil {
 		failure := back.explain(err)
-		return state, "The rollback to the last good definition failed too. " + failure.Summary + ". " + failure.Detail
+		return state, "The rollback to the last healthy release failed too. " + failure.Summary + ". " + failure.Detail + target.describeKept()
 	}
-	return state, "Rolled back to the last good definition: the app is " + describeState(state.Status) + ". The next plan offers the change again."
+	return state, "It was rolled back to the last healthy release: the app is " + describeState(state.Status) +
+		". The next plan offers the change again." + target.describeKept()
 }
 
-func (d *deployment) prepareRollback(ctx context.Context, prior State) (*deployment, error) {
-	r := d.resource
-	seen, err := r.look(ctx, d.client, d.state, time.Now())
+func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollbackTarget, error) {
+	r, prior := d.resource, d.before.state
+	now, err := r.look(ctx, d.client, d.state, time.Now())
 	if err != nil {
-		return nil, err
+		return nil, rollbackTarget{}, err
 	}
-	if seen.gone {
-		return nil, errors.New("the app has been deleted")
+	if now.gone {
+		return nil, rollbackTarget{}, errors.New("the app has been deleted")
 	}
-	current := seen.state
-	current.Triggers, current.SecretsVersion, current.Record.Owed = prior.Triggers, prior.SecretsVersion, false
-	good, err := Normalize(r.Format, prior.Record.Good, prior.Record.GoodScope, current.Record.Memo)
+	current := now.state
+	current.Triggers, current.SecretsVersion, current.Record.WorkPending = prior.Triggers, prior.SecretsVersion, false
+	running, err := Normalize(r.Format, current.Definition, current.Scope, current.Record.Memo)
 	if err != nil {
-		return nil, err
+		return nil, rollbackTarget{}, err
+	}
+	target, err := r.rollbackTarget(prior.Record.history.good, d.work, running, current.Record.Memo)
+	if err != nil {
+		return nil, target, err
+	}
+	// An object that has left the app since it was last healthy may belong to another resource by now.
+	if taken, exists := errors.AsType[*app.ExistsError](d.client.CheckVacant(ctx, current.ref(target.spec), keysOnlyIn(target.spec, running))); exists {
+		target.drop(taken.Keys)
 	}
 	request := d.request
-	request.Wanted.Definition, request.Wanted.Scope = prior.Record.Good, prior.Record.GoodScope
-	request.Wanted.Triggers, request.Wanted.SecretsVersion = prior.Triggers, prior.SecretsVersion
 	request.Reason = strings.TrimSuffix("rollback after a failed update: "+request.Reason, ": ")
-	target, kept := d.rollbackTarget(good, seen.applied)
-	if !same(good, target, nil) {
-		request.Wanted.Definition = render(target)
+	request.Secrets.Values = request.Secrets.Values.With(d.earlierSecrets(&target, running, now.live))
+	if err := target.settleText(r.Format, current.Record.Memo); err != nil {
+		return nil, target, err
 	}
-	if missing := request.Secrets.missing(target); len(missing) > 0 {
-		return nil, errors.New("secrets_wo lacks " + strings.Join(missing, ", ") + ", which the last good definition needs")
+	if d.work.rewriteSecrets && d.before.live == nil {
+		return nil, target, errors.New("a secret was changed, and the platform does not show its earlier value")
 	}
+	if missing := request.Secrets.missing(target.spec); len(missing) > 0 {
+		return nil, target, errors.New("secrets_wo lacks " + strings.Join(missing, ", ") + ", which the last healthy release needs")
+	}
+	request.Wanted.Definition, request.Wanted.Scope = target.release.Definition, target.release.Scope
+	request.Wanted.Triggers, request.Wanted.SecretsVersion = prior.Triggers, prior.SecretsVersion
 
 	plain := request.Wanted
 	plain.Redeploy = false
-	w, err := r.compare(current, plain, target, func() *app.Spec { return seen.live })
+	w, err := r.compare(current, plain, target.spec, func() *app.Spec { return now.live })
 	if err != nil {
-		return nil, err
+		return nil, target, err
 	}
-	if !w.writes() {
-		return nil, errors.New("apart from jobs, which are not run again, it already has the last good definition")
-	}
-	// A platform may be unable to mend a broken app in place. Under the same id, its Apply replaces it.
-	if w.change.Replace != "" && r.Format.ID(target) != current.ID {
-		return nil, errors.New("it would have to be replaced: " + w.change.Replace)
-	}
-	if err := r.guardData(request.Wanted, w); err != nil {
-		return nil, err
-	}
-	back := r.newDeployment(d.client, request, current, seen.applied, w)
-	back.skip, back.scrub = setOf(kept), d.scrub
-	return back, nil
-}
-
-// rollbackTarget returns the good definition with the current objects that a
-// rollback leaves alone, and their keys: jobs, and new objects that hold data.
-func (d *deployment) rollbackTarget(good, current app.Spec) (app.Spec, []string) {
-	wasGood := good.ByKey()
-	var kept []string
-	target := good
-	target.Objects = slices.DeleteFunc(slices.Clone(good.Objects), func(object app.Object) bool { return object.RunsOnce })
-	for _, object := range current.Objects {
-		_, old := wasGood[object.Key]
-		holdsData := !d.request.Wanted.AllowDataLoss && d.resource.Format.StoredData(object, d.state.Record.Memo) != ""
-		if object.RunsOnce || !old && holdsData {
-			target.Objects, kept = append(target.Objects, object), append(kept, object.Key)
+	if d.before.live != nil && now.live != nil {
+		was, is := d.before.live.ByKey(), now.live.ByKey()
+		if addSecretDiffs(w.comparison, plain.Ignore, func(place secretPlace) bool {
+			return secrets.StringAt(was[place.key].Normal, place.path) != secrets.StringAt(is[place.key].Normal, place.path)
+		}) {
+			w.classify(r.Format)
 		}
 	}
-	return target, kept
+	switch {
+	case !w.writes():
+		return nil, target, errors.New("all that can go back already has the last healthy definition")
+	// A platform may be unable to mend a broken app in place. Under the same id, its Apply replaces it.
+	case w.change.Replace != "" && r.Format.ID(target.spec) != current.ID:
+		return nil, target, errors.New("it would have to be replaced: " + w.change.Replace)
+	case len(r.dataLoss(w)) > 0:
+		return nil, target, errors.New("that would delete " + strings.Join(r.dataLoss(w), ", "))
+	}
+	now.state = current
+	back := r.newDeployment(d.client, request, now, w)
+	back.skip, back.isRollback = setOf(target.unjudged), true
+	back.redactor = d.redactor.With(now.known)
+	return back, target, nil
+}
+
+// earlierSecrets returns the secrets as they ran before the update, since secrets_wo may be what broke the app. The
+// target's placeholders may come from an import or stand for drift, so it also gives them names that have a value.
+func (d *deployment) earlierSecrets(target *rollbackTarget, running app.Spec, live *app.Spec) secrets.Values {
+	var before, after map[string]app.Object
+	if d.before.live != nil && live != nil {
+		before, after = d.before.live.ByKey(), live.ByKey()
+	}
+	earlier, current, wanted := secrets.Values{}, running.ByKey(), d.work.wanted.ByKey()
+	for i, place := range slices.Collect(secretPlaces(target.spec)) {
+		original := place.template
+		text, _, fits := d.resource.readPlace(place, before)
+		textNow, _, _ := d.resource.readPlace(place, after)
+		switch {
+		case fits && text == textNow:
+			place.template = cmp.Or(secrets.StringAt(current[place.key].Normal, place.path), original)
+		case !fits && d.request.Secrets.LacksAnyOf(original):
+			place.template = cmp.Or(secrets.StringAt(wanted[place.key].Normal, place.path), original)
+		}
+		if place.template == secrets.Placeholder(secrets.Drifted) {
+			place.template = secrets.Placeholder(fmt.Sprint(secrets.Drifted, ".", i))
+		}
+		if place.template != original {
+			target.set(place.key, place.path, place.template)
+		}
+		// Where one name had two values, the places that the update wrote over are those to restore.
+		if _, values, fits := d.resource.readPlace(place, before); fits && text != textNow {
+			earlier = earlier.With(values)
+		} else if fits {
+			earlier = values.With(earlier)
+		}
+	}
+	return earlier
+}
+
+// rollbackWarning names what a rollback would do beyond the plan, as it does when the app is not healthy to begin with.
+func (r *Resource) rollbackWarning(prior State, w work) []app.Warning {
+	name, h := nameOf(prior.ID), prior.Record.history
+	if obstacle := rollbackObstacle(h, w); obstacle != "" {
+		return []app.Warning{{Summary: "This change cannot be rolled back", Detail: "rollback_on_failure will not act on " + name + ": " + obstacle + "."}}
+	}
+	if h.good == prior.release() {
+		return nil
+	}
+	written := merge(w.comparison.From, w.comparison.To, w.comparison.To.Keys())
+	target, err := r.rollbackTarget(h.good, w, written, prior.Record.Memo)
+	if err != nil {
+		return nil
+	}
+	to := overlay(target.spec, written, prior.Ignore)
+	undo := classifyDiffs(r.Format, app.Comparison{From: written, To: to, Diffs: diffSpecs(written, to), Memo: prior.Record.Memo})
+	var unplanned []string
+	for _, key := range slices.Sorted(maps.Keys(undo.Objects)) {
+		if undo.Objects[key] > w.change.Objects[key] {
+			unplanned = append(unplanned, key+": "+undo.Objects[key].String())
+		}
+	}
+	if len(unplanned) == 0 {
+		return nil
+	}
+	return []app.Warning{{
+		Summary: "This apply may end in a rollback",
+		Detail:  name + " does not run its last healthy release. If the apply fails, rollback_on_failure goes back to that one, which also means:\n" + listLines(unplanned),
+	}}
 }

@@ -1,7 +1,7 @@
 package lifecycle
 
 import (
-	"encoding/base64"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -11,9 +11,6 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// driftedSecret names the placeholder that state holds for a live value which may be a secret.
-const driftedSecret = "drifted"
-
 // Secrets is the secrets_wo argument.
 type Secrets struct {
 	Values secrets.Values
@@ -21,103 +18,89 @@ type Secrets struct {
 	Pending bool
 }
 
-// placeholders returns the strings of an object that refer to secrets, as differences in place.
-func placeholders(object app.Object) []definition.Difference {
-	var found []definition.Difference
-	for _, path := range secrets.PathsOf(object.Normal) {
-		text, _ := definition.Get(object.Normal, path)
-		found = append(found, definition.Difference{Path: path, Kind: definition.Changed, From: text, To: text})
-	}
-	return found
-}
-
 // secretNames returns the secrets that writing a spec needs. Source may refer to
 // some that are sent but never compared.
 func secretNames(spec app.Spec) []string {
-	names := map[string]bool{}
+	var trees definition.List
 	for _, object := range spec.Objects {
-		definition.WalkStrings(definition.List{object.Source, object.Normal}, func(_ definition.Path, text string) {
-			for _, name := range secrets.PlaceholderNames(text) {
-				names[name] = true
-			}
-		})
+		trees = append(trees, object.Source, object.Normal)
 	}
-	return slices.Sorted(maps.Keys(names))
+	return secrets.NamesIn(trees)
 }
 
 func (s Secrets) missing(spec app.Spec) []string {
 	if s.Pending {
 		return nil
 	}
-	return slices.DeleteFunc(secretNames(spec), s.has)
+	return s.Values.Lacking(secretNames(spec))
 }
 
 // LacksAnyOf reports whether text refers to a secret that has no value.
 func (s Secrets) LacksAnyOf(text string) bool {
-	return len(slices.DeleteFunc(secrets.PlaceholderNames(text), s.has)) > 0
-}
-
-func (s Secrets) has(name string) bool {
-	_, given := s.Values[name]
-	return given
+	return len(s.Values.Lacking(secrets.PlaceholderNames(text))) > 0
 }
 
 func missingSecrets(names []string) *Error {
 	detail := "The definition refers to ((secret." + strings.Join(names, ")), ((secret.") + ")), and secrets_wo has no value of that name."
-	if slices.Contains(names, driftedSecret) {
-		detail += " ((secret." + driftedSecret + ")) stands for a value that was changed outside Terraform: take definition out of ignore_changes for one apply."
+	if slices.Contains(names, secrets.Drifted) {
+		detail += " " + secrets.Placeholder(secrets.Drifted) + " stands for a value that was changed outside Terraform: take definition out of ignore_changes for one apply."
 	}
 	return &Error{Summary: "Missing secret", Detail: detail}
 }
 
-// maskLive returns the live spec as state may hold it: with placeholders where
-// secrets were written, and with no drifted value that may be one.
-func (r *Resource) maskLive(live, applied app.Spec, confidential bool) app.Spec {
-	return rewrite(live, applied, func(object, written app.Object) definition.Object {
-		if definition.Equal(written.Normal, object.Normal) {
-			return object.Normal
-		}
-		masked := definition.CloneObject(object.Normal)
-		known := map[string]bool{}
-		definition.WalkStrings(written.Normal, func(_ definition.Path, text string) { known[text] = true })
-		definition.WalkStrings(object.Normal, func(path definition.Path, text string) {
-			before, _ := definition.Get(written.Normal, path)
-			template, _ := before.(string)
-			exposure := r.Format.Exposure(object.Key, path)
-			switch {
-			case text == template || text == "":
-			case secrets.HasPlaceholder(template) && fitsTemplate(template, text):
-				definition.Set(masked, path, template)
-			case secrets.HasPlaceholder(template), exposure == app.Secret,
-				confidential && exposure == app.Hidden && !known[text] && !identifiesItem(path):
-				definition.Set(masked, path, secrets.Placeholder(driftedSecret))
-			}
-		})
-		// A secret may be empty, or come back as a number.
-		for _, written := range placeholders(written) {
-			value, found := definition.Get(masked, written.Path)
-			if text, isText := value.(string); found && (!isText || text == "") {
-				definition.Set(masked, written.Path, written.To)
-			}
-		}
-		return masked
-	})
-}
-
-// identifiesItem reports whether the path is that of a list item's own key.
-func identifiesItem(path definition.Path) bool {
-	return len(path) > 1 && slices.ContainsFunc(path[len(path)-2].Match, func(key definition.FieldValue) bool {
-		return key.Field == path[len(path)-1].Field
-	})
-}
-
-// fitsTemplate reports whether some secrets would turn template into text, or into what text encodes.
-func fitsTemplate(template, text string) bool {
-	if secrets.CouldFill(template, text) {
-		return true
+// unusedWarning catches a mistyped placeholder, which would otherwise reach the app as its password.
+func (s Secrets) unusedWarning(spec app.Spec) []app.Warning {
+	if len(s.Values) == 0 {
+		return nil
 	}
-	decoded, err := base64.StdEncoding.DecodeString(text)
-	return err == nil && secrets.CouldFill(template, string(decoded))
+	unused := maps.Clone(s.Values)
+	for _, name := range secretNames(spec) {
+		delete(unused, name)
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return []app.Warning{{
+		Summary: "A key of secrets_wo is not used",
+		Detail:  "The definition has no ((secret.NAME)) for these names, so their values do not reach the app:\n" + listLines(slices.Sorted(maps.Keys(unused))),
+	}}
+}
+
+// secretPlace is a string of a definition that refers to secrets.
+type secretPlace struct {
+	key      string
+	path     definition.Path
+	template string
+}
+
+func secretPlaces(spec app.Spec) iter.Seq[secretPlace] {
+	return func(yield func(secretPlace) bool) {
+		for _, object := range spec.Objects {
+			for _, path := range secrets.PathsOf(object.Normal) {
+				if !yield(secretPlace{object.Key, path, secrets.StringAt(object.Normal, path)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// readPlace returns the live string at a place, and the secrets in it if it fits the template.
+func (r *Resource) readPlace(place secretPlace, live map[string]app.Object) (text string, values secrets.Values, fits bool) {
+	node, found := definition.Get(live[place.key].Normal, place.path)
+	text = decoded(definition.At[string](node), r.Format.Exposure(place.key, place.path))
+	values, fits = secrets.Extract(place.template, text)
+	return text, values, fits && found && !secrets.HasPlaceholder(text)
+}
+
+// maskLive returns the live spec as state may hold it. In an app with secrets, any new string may be a copy of one.
+func (r *Resource) maskLive(live, applied app.Spec, hasSecrets bool) app.Spec {
+	return rewrite(live, applied, func(object, written app.Object) definition.Object {
+		return secrets.Mask(object.Normal, written.Normal, func(path definition.Path, isNew bool) bool {
+			exposure := r.Format.Exposure(object.Key, path)
+			return exposure >= app.Secret || hasSecrets && isNew && exposure == app.Hidden
+		})
+	})
 }
 
 // settleSecrets returns from, changed to agree with to wherever only the way of
@@ -133,8 +116,11 @@ func settleSecrets(from, to app.Spec, adopt bool, live func() *app.Spec) (app.Sp
 			text, isText := difference.To.(string)
 			switch {
 			case !wasText || !isText:
+			case old == secrets.Placeholder(secrets.Drifted) && strings.HasPrefix(text, "((secret."+secrets.Drifted+"."):
+				// A rollback has named the value, and decides for itself whether to write it.
+				agreed = append(agreed, difference)
 			case secrets.HasPlaceholder(text):
-				if adopt && (secrets.HasPlaceholder(old) || fitsTemplate(text, old)) {
+				if adopt && (secrets.HasPlaceholder(old) || secrets.CouldFill(text, old)) {
 					agreed, adopted = append(agreed, difference), true
 				}
 			case secrets.HasPlaceholder(old) && live() != nil:
@@ -156,35 +142,21 @@ func settleSecrets(from, to app.Spec, adopt bool, live func() *app.Spec) (app.Sp
 	return settled, adopted
 }
 
-// addSecretDiffs marks each placeholder of the objects that stay as changed.
-func addSecretDiffs(comparison app.Comparison, ignore []definition.Pattern) {
-	running := comparison.From.ByKey()
-	for _, object := range comparison.To.Objects {
-		if _, stays := running[object.Key]; !stays {
-			continue
+// addSecretDiffs marks as changed each place of the wanted definition that due picks, unless it is ignored.
+func addSecretDiffs(comparison app.Comparison, ignore []definition.Pattern, due func(secretPlace) bool) (added bool) {
+	wanted := comparison.To.ByKey()
+	for place := range secretPlaces(comparison.To) {
+		isAt := func(path definition.Path) bool {
+			return len(path) <= len(place.path) && path.String() == place.path[:len(path)].String()
 		}
-		object.Normal = definition.CloneObject(object.Normal)
-		for _, pattern := range ignore {
-			if pattern.AppliesTo(object.Key) {
-				blankStrings(object.Normal, pattern.Path)
-			}
-		}
-		diffs := comparison.Diffs[object.Key]
-		for _, secret := range placeholders(object) {
-			listed := func(known definition.Difference) bool { return known.Path.String() == secret.Path.String() }
-			if !slices.ContainsFunc(diffs, listed) {
-				diffs = append(diffs, secret)
-			}
-		}
-		if len(diffs) > 0 {
-			comparison.Diffs[object.Key] = diffs
+		ignored := slices.ContainsFunc(ignore, func(pattern definition.Pattern) bool {
+			return pattern.AppliesTo(place.key) && slices.ContainsFunc(definition.Expand(wanted[place.key].Normal, pattern.Path), isAt)
+		})
+		listed := slices.ContainsFunc(comparison.Diffs[place.key], func(known definition.Difference) bool { return known.Path.String() == place.path.String() })
+		if due(place) && !ignored && !listed {
+			rewritten := definition.Difference{Path: place.path, Kind: definition.Changed, From: place.template, To: place.template}
+			comparison.Diffs[place.key], added = append(comparison.Diffs[place.key], rewritten), true
 		}
 	}
-}
-
-func blankStrings(object definition.Object, pattern definition.Path) {
-	for _, path := range definition.Expand(object, pattern) {
-		value, _ := definition.Get(object, path)
-		definition.Set(object, path, definition.MapStrings(value, func(string) string { return "" }))
-	}
+	return added
 }

@@ -38,7 +38,7 @@ func TestSecrets(t *testing.T) {
 	})
 	scenario(t, "an app that prints them leaks nothing", func(p *pipeline) {
 		p.secrets = secrets.Values{"db": "line one\n" + marker}
-		p.applyFails(strings.Replace(withSecret, "v1", "crash", 1), "db://(secret)@host")
+		p.applyFails(strings.Replace(withSecret, "v1", "crash", 1), "db://((secret.db))@host")
 		p.expectNoLeak()
 		p.expectPlan("wait")
 		p.expectNoLeak()
@@ -52,7 +52,7 @@ func TestSecrets(t *testing.T) {
 			}
 			return fmt.Errorf("bad values %s and %s", marker[1:], base64.StdEncoding.EncodeToString([]byte(marker)))
 		}
-		p.applyFails(withSecret, "bad values (secret) and (secret)")
+		p.applyFails(withSecret, "bad values ((secret.db)) and ((secret.db))")
 		p.expectNoLeak()
 	})
 	scenario(t, "nor one that escapes them", func(p *pipeline) {
@@ -64,7 +64,7 @@ func TestSecrets(t *testing.T) {
 			}
 			return errors.New(`bad values a \u0026 \"b\", a \\u0026 \\\"b\\\" and a%20&%20%22b%22`)
 		}
-		p.applyFails(withSecret, "bad values (secret), (secret) and (secret)")
+		p.applyFails(withSecret, "bad values ((secret.db)), ((secret.db)) and ((secret.db))")
 	})
 	scenario(t, "drift around them is seen, and kept out of state", func(p *pipeline) {
 		p.secrets = secrets.Values{"db": marker}
@@ -76,7 +76,7 @@ func TestSecrets(t *testing.T) {
 		p.apply(withSecret, "restart web")
 	})
 	scenario(t, "a written-out secret is never printed", func(p *pipeline) {
-		p.applyFails("{name: web, image: crash, password: "+marker+"}", `"password":"(secret)"`)
+		p.applyFails("{name: web, image: crash, password: "+marker+"}", `"password":"(web:password)"`)
 		if p.expectPlan("wait"); strings.Contains(p.said+p.state.Status.Diagnostics, marker) {
 			p.t.Fatalf("printed: %s", p.said)
 		}

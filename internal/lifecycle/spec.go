@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -29,7 +30,8 @@ func Normalize(format app.Format, text, scope string, memo app.Memo) (app.Spec, 
 }
 
 func invalidDefinition(err error) *Error {
-	return &Error{Summary: "Invalid definition", Detail: app.Clean(err.Error(), maxMessageBytes)}
+	fault, placed := errors.AsType[*definition.Error](err)
+	return &Error{Summary: "Invalid definition", Detail: app.Clean(err.Error(), maxMessageBytes), EmptyDefinition: placed && fault.Empty}
 }
 
 // normalizeWanted also asks the server about what the text alone cannot settle,

@@ -43,21 +43,21 @@ func (r *Resource) planWarnings(prior State, wanted Arguments, w work) []app.War
 	if w.writes() || !slices.EqualFunc(prior.Ignore, wanted.Ignore, samePattern) {
 		warnings = r.idlePatterns(wanted, w)
 	}
+	if wanted.Rollback && w.action > app.ActionNone {
+		warnings = append(warnings, r.rollbackWarning(prior, w)...)
+	}
 	if !w.writes() {
-		if state := prior.Status.State; prior.Record.Down || state == app.StatePartial {
+		if state := prior.Status.State; prior.Record.history.health == healthDown || state == app.StatePartial {
 			warn(fmt.Sprintf("%s is %s", name, describeState(prior.Status)), unhealthyDetail(prior, w))
 		}
 		return warnings
 	}
 	warnings = slices.Concat(warnings, w.wanted.Warnings, w.change.Warnings)
-	if drift := r.drift(prior); len(drift) > 0 {
+	if drift := r.drift(prior, w); len(drift) > 0 {
 		warn("Drift: "+name+" was changed outside Terraform", "Applying puts the configured values back at:\n"+listLines(drift))
 	}
 	if w.change.Replace != "" {
 		warn(name+" will be replaced", w.change.Replace)
-	}
-	if obstacle := rollbackObstacle(prior.Record, w); wanted.Rollback && obstacle != "" {
-		warn("This change cannot be rolled back", "rollback_on_failure will not act on "+name+": "+obstacle+".")
 	}
 	return warnings
 }
@@ -71,7 +71,7 @@ func describeState(status app.Status) string {
 
 func unhealthyDetail(prior State, w work) string {
 	detail := indent(prior.Status.Diagnostics)
-	if w.action == app.ActionNone && prior.Record.Down && !prior.Redeploy {
+	if w.action == app.ActionNone && prior.Record.history.health == healthDown && !prior.Redeploy {
 		detail += "\n\nThis plan leaves it as it is. To run it again, change restart_triggers or set redeploy_on_failure."
 	}
 	return detail
@@ -81,16 +81,20 @@ func indent(text string) string {
 	return "  " + strings.ReplaceAll(text, "\n", "\n  ")
 }
 
-// drift lists where state's definition has left what was written.
-func (r *Resource) drift(state State) []string {
-	if state.Definition == state.Record.Applied || state.Record.Unfinished {
+// drift lists where state's definition has left what was written, unless the configuration has followed it there.
+func (r *Resource) drift(state State, w work) []string {
+	if state.Definition == state.Record.Applied || state.Record.history.state == stateUnfinished {
 		return nil
 	}
-	return r.changedPaths(state, state.Record.Applied, state.Definition)
+	wanted := w.comparison.To.ByKey()
+	return r.changedPaths(state, state.Record.Applied, state.Definition, func(key string, change definition.Difference) bool {
+		value, _ := definition.Get(wanted[key].Normal, change.Path)
+		return !definition.Equal(value, change.To)
+	})
 }
 
-// changedPaths lists the differences between two of a state's texts.
-func (r *Resource) changedPaths(state State, before, after string) []string {
+// changedPaths lists the differences between two of a state's texts that counts picks, or all if it is nil.
+func (r *Resource) changedPaths(state State, before, after string, counts func(key string, change definition.Difference) bool) []string {
 	from, fromErr := Normalize(r.Format, before, state.Scope, state.Record.Memo)
 	to, toErr := Normalize(r.Format, after, state.Scope, state.Record.Memo)
 	if fromErr != nil || toErr != nil {
@@ -102,7 +106,9 @@ func (r *Resource) changedPaths(state State, before, after string) []string {
 	}
 	for key, differences := range diffSpecs(from, overlay(to, from, state.Ignore)) {
 		for _, difference := range differences {
-			lines = append(lines, fmt.Sprintf("%s (%s)", showPath(from, key, difference.Path), r.describe(key, difference)))
+			if counts == nil || counts(key, difference) {
+				lines = append(lines, fmt.Sprintf("%s (%s)", showPath(from, key, difference.Path), r.describe(key, difference)))
+			}
 		}
 	}
 	slices.Sort(lines)

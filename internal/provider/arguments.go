@@ -8,9 +8,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/lifecycle"
-	"terraform-provider-appdeploy/internal/rollout"
 )
 
 // settingNames are the arguments that state keeps, besides the definition and its namespace.
@@ -48,8 +48,8 @@ func readArguments(values attributes, diagnostics *diag.Diagnostics) lifecycle.A
 	return arguments
 }
 
-func readWait(values attributes, diagnostics *diag.Diagnostics) rollout.Options {
-	options := rollout.Defaults()
+func readWait(values attributes, diagnostics *diag.Diagnostics) app.Wait {
+	options := app.DefaultWait()
 	options.UntilCompleted = textOf(values["until"]) == "completed"
 	options.LoadBalancers = flagOf(values["load_balancers"])
 	if isSet(values["enabled"]) {

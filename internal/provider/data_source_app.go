@@ -62,23 +62,26 @@ func (d *appDataSource) ConfigValidators(context.Context) []datasource.ConfigVal
 
 func (d *appDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	values := attributesOf(req.Config.Raw)
-	var lookup app.Lookup
+	redactor := d.provider.session.Load().redactor
+	lookup := app.Lookup{Logs: redactor.Logs}
 	for _, argument := range d.platform.lookup.arguments {
 		*argument.field(&lookup) = textOf(values[argument.name])
 	}
 	observation, err := readPlatform(ctx, d.provider, d.platform.name, func(ctx context.Context, c connection) (app.Observation, error) {
 		return c.inspector.Inspect(ctx, lookup)
 	})
-	report(&resp.Diagnostics, "Unable to read the app", observation.Warnings, err)
+	reportRead(&resp.Diagnostics, "Unable to read the app", observation.Warnings, err)
 	if err != nil {
 		return
 	}
 	if observation.Gone {
 		observation.Facts.Phase = app.PhaseMissing
 	}
-	values["status"] = statusValue(app.StatusOf(observation.Facts))
+	values["status"] = statusValue(app.StatusOf(observation.Facts, redactor))
 	values["endpoints"] = endpointsValue(observation.Endpoints)
-	values["instances"] = listValue(instanceType, observation.Instances, instanceValue)
+	values["instances"] = listValue(instanceType, observation.Instances, func(instance app.Instance) tftypes.Value {
+		return instanceValue(app.RedactInstance(instance, redactor.With(observation.Facts.Known)))
+	})
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
 }
 
@@ -93,8 +96,7 @@ func readPlatform[T any](ctx context.Context, p *appProvider, platform string, r
 	return read(ctx, connection)
 }
 
-func instanceValue(instance app.Instance) tftypes.Value {
-	instance = instance.Cleaned()
+func instanceValue(instance app.InstanceOf[string]) tftypes.Value {
 	return tftypes.NewValue(instanceType, attributes{
 		"id":         text(instance.ID),
 		"component":  text(instance.Component),

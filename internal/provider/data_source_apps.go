@@ -64,7 +64,7 @@ func (d *appsDataSource) Read(ctx context.Context, req datasource.ReadRequest, r
 	fleet, err := readPlatform(ctx, d.provider, textOf(values["platform"]), func(ctx context.Context, c connection) (app.Fleet, error) {
 		return c.lister.List(ctx, app.Filter{Scope: textOf(values["scope"]), Labels: textsOf(values["labels"])})
 	})
-	report(&resp.Diagnostics, "Unable to list apps", fleet.Warnings, err)
+	reportRead(&resp.Diagnostics, "Unable to list apps", fleet.Warnings, err)
 	if err != nil {
 		return
 	}
@@ -74,7 +74,7 @@ func (d *appsDataSource) Read(ctx context.Context, req datasource.ReadRequest, r
 	}
 	wanted := elementsOf(values["states"])
 	for key, facts := range fleet.Apps {
-		status := app.StatusOf(facts)
+		status := app.StatusOf(facts, d.provider.session.Load().redactor)
 		if len(wanted) == 0 || slices.ContainsFunc(wanted, text(string(status.State)).Equal) {
 			statuses[key] = status
 			counts[string(status.State)]++

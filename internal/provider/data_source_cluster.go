@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var (
@@ -55,7 +56,7 @@ func (d *clusterDataSource) Read(ctx context.Context, req datasource.ReadRequest
 	values["endpoints"] = listValue(endpointHealthType, cluster.Endpoints, func(endpoint app.EndpointHealth) tftypes.Value {
 		return tftypes.NewValue(endpointHealthType, attributes{
 			"url": text(endpoint.URL), "healthy": flag(endpoint.Healthy), "role": optionalText(endpoint.Role),
-			"message": text(app.Clean(endpoint.Message, app.MaxTextBytes)),
+			"message": text(app.Clean(secrets.Redactor{}.Redact(endpoint.Message), app.MaxTextBytes)),
 		})
 	})
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)

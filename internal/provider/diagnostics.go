@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/lifecycle"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // report turns warnings and an error into diagnostics. summary is for an error
@@ -23,8 +24,16 @@ func report(diagnostics *diag.Diagnostics, summary string, warnings []app.Warnin
 		diagnostics.AddError(summary, "The provider's settings are not known until apply. "+
 			"Add depends_on for the resource that they come from, or apply that resource first with -target.")
 	case !errors.As(err, &worded):
-		diagnostics.AddError(summary, app.Clean(err.Error(), app.MaxTextBytes))
+		diagnostics.AddError(summary, app.Clean(secrets.Redactor{}.Message(err.Error()), app.MaxTextBytes))
 	default:
 		diagnostics.AddError(worded.Summary, worded.Detail)
 	}
+}
+
+// reportRead is report for a data source, whose warnings no resource has redacted.
+func reportRead(diagnostics *diag.Diagnostics, summary string, warnings []app.Warning, err error) {
+	for i, warning := range warnings {
+		warnings[i].Detail = secrets.Redactor{}.Message(warning.Detail)
+	}
+	report(diagnostics, summary, warnings, err)
 }

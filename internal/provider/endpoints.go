@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var (
@@ -24,7 +25,7 @@ func endpointsValue(endpoints map[string]app.Endpoint) tftypes.Value {
 		return tftypes.NewValue(endpointType, attributes{
 			"host":  optionalText(endpoint.Host),
 			"ports": listValue(tftypes.Number, endpoint.Ports, number),
-			"url":   optionalText(endpoint.URL),
+			"url":   optionalText(secrets.Redactor{}.Message(endpoint.URL)),
 		})
 	})
 }

@@ -23,6 +23,7 @@ func kubernetesPlatform() platform {
 		resources: []resourceKind{{
 			name:   kubernetesApp,
 			format: manifest.Format{},
+			memo:   kubernetes.MemoFormat,
 			description: "Deploys Kubernetes objects of any kind as one app, by server-side apply, and waits until its workloads run. " +
 				"Objects that leave the definition are deleted.",
 			definitionHelp: "One or more manifests, as YAML or JSON: documents separated by `---`, a `List`, or a JSON array. " +

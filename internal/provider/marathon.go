@@ -24,6 +24,7 @@ func marathonPlatform() platform {
 		resources: []resourceKind{{
 			name:   marathonApp,
 			format: marathon.Format{},
+			memo:   marathon.MemoFormat,
 			description: "An app on Mesos, deployed through Marathon, or a group of apps that are deployed in the order of their `dependencies`. " +
 				"Nothing is written unless the definition's meaning changes.",
 			definitionHelp: "A Marathon app in the syntax of any release from 0.15 on, or a group or an array of apps. Pods are not supported.",

@@ -38,6 +38,7 @@ type resourceKind struct {
 	// name follows "appdeploy_".
 	name   string
 	format app.Format
+	memo   app.MemoFormat
 	// description says what the resource is, and the next two what those attributes hold.
 	description, definitionHelp, idHelp string
 	// namespaceHelp is empty for a resource without the namespace argument.

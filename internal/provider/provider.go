@@ -18,6 +18,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/lifecycle"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -41,6 +42,8 @@ type appProvider struct {
 // and for its apply, so nothing read for the one serves the other.
 type session struct {
 	reason string
+	// redactor is the one for data sources.
+	redactor secrets.Redactor
 	// connections is by platform name, and resources by resourceKind name.
 	connections map[string]func() (connection, error)
 	resources   map[string]*lifecycle.Resource
@@ -53,18 +56,21 @@ func New(version string) provider.Provider {
 
 func newProvider(version string, platforms []platform) *appProvider {
 	p := &appProvider{version: version, platforms: platforms}
-	p.session.Store(p.newSession("", func(platform) (connection, error) { return connection{}, lifecycle.ErrSettingsUnknown }))
+	p.session.Store(p.newSession("", false, func(platform) (connection, error) { return connection{}, lifecycle.ErrSettingsUnknown }))
 	return p
 }
 
-func (p *appProvider) newSession(reason string, connect func(platform) (connection, error)) *session {
-	s := &session{reason: reason, connections: map[string]func() (connection, error){}, resources: map[string]*lifecycle.Resource{}}
+func (p *appProvider) newSession(reason string, logsInStatus bool, connect func(platform) (connection, error)) *session {
+	s := &session{
+		reason: reason, redactor: secrets.Redactor{Logs: logsInStatus},
+		connections: map[string]func() (connection, error){}, resources: map[string]*lifecycle.Resource{},
+	}
 	for _, platform := range p.platforms {
 		connected := sync.OnceValues(func() (connection, error) { return connect(platform) })
 		s.connections[platform.name] = connected
 		for _, kind := range platform.resources {
 			s.resources[kind.name] = &lifecycle.Resource{
-				Type: kind.typeName(), Format: kind.format,
+				Type: kind.typeName(), Format: kind.format, Memo: kind.memo, LogsInStatus: logsInStatus,
 				Connect: func() (app.Client, error) {
 					connection, err := connected()
 					return connection.clients[kind.name], err
@@ -84,6 +90,11 @@ func (p *appProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *
 		MarkdownDescription: "Deploys apps on Hadoop YARN, Mesos (Marathon) and Kubernetes from their own definitions. " +
 			"Each platform's settings are optional, are used only when needed, and may be unknown at plan time.",
 		Attributes: map[string]schema.Attribute{
+			"logs_in_status": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "If true, a failed instance's last log lines are also saved in `status`, with known secrets redacted. " +
+					"Defaults to false: they appear in the apply's error only.",
+			},
 			"reason": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "Why this run changes or deletes apps. It is recorded where that restarts nothing: in an Event and the " +
@@ -110,7 +121,7 @@ func (p *appProvider) Configure(ctx context.Context, req provider.ConfigureReque
 	}
 	// Connecting happens after this call has returned.
 	ctx = context.WithoutCancel(ctx)
-	p.session.Store(p.newSession(app.Clean(reason, app.MaxTextBytes), func(platform platform) (connection, error) {
+	p.session.Store(p.newSession(app.Clean(reason, app.MaxTextBytes), flagOf(raw["logs_in_status"]), func(platform platform) (connection, error) {
 		if !raw[platform.name].IsFullyKnown() {
 			return connection{}, lifecycle.ErrSettingsUnknown
 		}

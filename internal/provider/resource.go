@@ -41,7 +41,7 @@ func (r *appResource) Read(ctx context.Context, req resource.ReadRequest, resp *
 // refresh returns the state to save, which is null if the app is gone.
 func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private privateState, diagnostics *diag.Diagnostics) tftypes.Value {
 	values := attributesOf(state)
-	prior := loadState(ctx, values, private, diagnostics)
+	prior := r.loadState(ctx, values, private, diagnostics)
 	if diagnostics.HasError() {
 		return state
 	}
@@ -60,7 +60,7 @@ func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private 
 	case result.State == nil:
 		return tftypes.NewValue(state.Type(), nil)
 	}
-	saveRecord(ctx, *result.State, private, diagnostics)
+	r.saveRecord(ctx, *result.State, private, diagnostics)
 	return tftypes.NewValue(state.Type(), stateValues(values, *result.State))
 }
 
@@ -79,5 +79,5 @@ func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateR
 	resourceType := resp.State.Raw.Type()
 	resp.State.Raw = tftypes.NewValue(resourceType, importedValues(resourceType, *result.State))
 	setIdentity(resp.Identity, result.State.ID)
-	saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
+	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
 }

@@ -57,12 +57,12 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 	values := appliedValues(planned, planned, request.Wanted, result, err)
 	resp.State.Raw = tftypes.NewValue(req.Plan.Raw.Type(), values)
 	setIdentity(resp.Identity, textOf(values["id"]))
-	saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
+	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
 }
 
 func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	saved, planned := attributesOf(req.State.Raw), attributesOf(req.Plan.Raw)
-	prior := loadState(ctx, saved, req.Private, &resp.Diagnostics)
+	prior := r.loadState(ctx, saved, req.Private, &resp.Diagnostics)
 	request := r.request(ctx, req.Config, planned, timeouts.Value.Update, &resp.Diagnostics)
 	setIdentity(resp.Identity, prior.ID)
 	if resp.Diagnostics.HasError() {
@@ -81,7 +81,7 @@ func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, re
 	resp.State.Raw = tftypes.NewValue(req.Plan.Raw.Type(), values)
 	setIdentity(resp.Identity, textOf(values["id"]))
 	result.State.Definition = textOf(values["definition"])
-	saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
+	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
 }
 
 // appliedValues returns the attributes to save. After a success Terraform
@@ -113,7 +113,7 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	// Beside an error, no state tells Terraform to keep the resource as it was. With a state it would save our
 	// private state, and the delete of a replace is given none: the record would be lost.
 	defer resp.State.RemoveResource(ctx)
-	prior := loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
+	prior := r.loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
 	var limits timeouts.Value
 	resp.Diagnostics.Append(req.State.GetAttribute(ctx, path.Root("timeouts"), &limits)...)
 	timeout, timeoutDiagnostics := limits.Delete(ctx, defaultDeleteTimeout)
@@ -123,5 +123,6 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	report(&resp.Diagnostics, "Unable to delete the app", nil, r.lifecycle().Destroy(ctx, prior, r.provider.session.Load().reason))
+	warnings, err := r.lifecycle().Destroy(ctx, prior, r.provider.session.Load().reason)
+	report(&resp.Diagnostics, "Unable to delete the app", warnings, err)
 }

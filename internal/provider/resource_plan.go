@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -18,15 +19,24 @@ func (r *appResource) ValidateConfig(_ context.Context, req resource.ValidateCon
 	arguments := readArguments(config, &resp.Diagnostics)
 	if isSet(config["definition"]) && config["namespace"].IsKnown() {
 		_, err := lifecycle.Normalize(r.kind.format, arguments.Definition, arguments.Scope, nil)
-		report(&resp.Diagnostics, "Invalid definition", nil, err)
+		if !isEmptyDefinition(err) {
+			report(&resp.Diagnostics, "Invalid definition", nil, err)
+		}
 	}
+}
+
+// isEmptyDefinition finds the one fault that must not stop a destroy: people switch an app off in its
+// template and then destroy it, and terraform destroy validates and plans the configuration first.
+func isEmptyDefinition(err error) bool {
+	fault, worded := errors.AsType[*lifecycle.Error](err)
+	return worded && fault.EmptyDefinition
 }
 
 func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
-		prior := loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
+		prior := r.loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
 		prior.Record.Destroying = true
-		saveRecord(ctx, prior, resp.Private, &resp.Diagnostics)
+		r.saveRecord(ctx, prior, resp.Private, &resp.Diagnostics)
 		return
 	}
 	var replacedBy string
@@ -55,7 +65,7 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 	wanted, secrets := readArguments(assumed, diagnostics), readSecrets(config)
 	var prior lifecycle.State
 	if !p.state.IsNull() {
-		prior = loadState(ctx, saved, private, diagnostics)
+		prior = r.loadState(ctx, saved, private, diagnostics)
 	}
 	if diagnostics.HasError() {
 		return p.proposed, ""
@@ -67,6 +77,11 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 		pending = false
 	} else {
 		plan, err = r.lifecycle().PlanUpdate(ctx, prior, wanted, secrets)
+	}
+	if isEmptyDefinition(err) && !p.state.IsNull() {
+		diagnostics.AddWarning("The definition of "+prior.ID+" is empty",
+			"An apply fails, and deletes nothing. To delete the app, run terraform destroy, or take the resource out of the configuration.")
+		return p.proposed, ""
 	}
 	report(diagnostics, "Unable to plan", plan.Warnings, err)
 	if err != nil {

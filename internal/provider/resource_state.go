@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -11,7 +12,11 @@ import (
 	"terraform-provider-appdeploy/internal/lifecycle"
 )
 
-const recordKey = "app"
+const (
+	recordKey = "app"
+	// takenOverAttribute is the entry of status.master.attributes that holds lifecycle.State's TakenOver.
+	takenOverAttribute = "taken_over"
+)
 
 // privateState is the framework's private state, whose own type is internal.
 type privateState interface {
@@ -19,23 +24,26 @@ type privateState interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func loadState(ctx context.Context, values attributes, private privateState, diagnostics *diag.Diagnostics) lifecycle.State {
+func (r *appResource) loadState(ctx context.Context, values attributes, private privateState, diagnostics *diag.Diagnostics) lifecycle.State {
 	state := lifecycle.State{
 		Arguments:  readArguments(values, diagnostics),
 		ID:         textOf(values["id"]),
 		Normalized: textOf(values["normalized"]),
 		Status:     statusSummary(values["status"]),
 	}
+	if keys := state.Status.Master.Attributes[takenOverAttribute]; keys != "" {
+		state.TakenOver = strings.Split(keys, ",")
+	}
 	data, keyDiagnostics := private.GetKey(ctx, recordKey)
 	diagnostics.Append(keyDiagnostics...)
 	var err error
-	state.Record, err = lifecycle.DecodeRecord(data, state.Arguments)
+	state.Record, err = r.lifecycle().DecodeRecord(data, state.Arguments)
 	report(diagnostics, "Unable to read the resource's state", nil, err)
 	return state
 }
 
-func saveRecord(ctx context.Context, state lifecycle.State, private privateState, diagnostics *diag.Diagnostics) {
-	data, err := state.Record.Encode(state.Arguments)
+func (r *appResource) saveRecord(ctx context.Context, state lifecycle.State, private privateState, diagnostics *diag.Diagnostics) {
+	data, err := r.lifecycle().EncodeRecord(state)
 	report(diagnostics, "Unable to save the resource's state", nil, err)
 	diagnostics.Append(private.SetKey(ctx, recordKey, data)...)
 }
@@ -48,6 +56,9 @@ func stateValues(values attributes, state lifecycle.State) attributes {
 		values["namespace"] = optionalText(state.Scope)
 	}
 	if state.Observed {
+		if len(state.TakenOver) > 0 {
+			state.Status.Master.Attributes[takenOverAttribute] = strings.Join(state.TakenOver, ",")
+		}
 		values["status"], values["endpoints"] = statusValue(state.Status), endpointsValue(state.Endpoints)
 	}
 	return values

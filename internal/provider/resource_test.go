@@ -115,7 +115,7 @@ func TestARerunAfterAFailureIsNotGreen(t *testing.T) {
 		resource.TestStep{Config: config("name: web", "")},
 		resource.TestStep{Config: config("{name: web, image: crash}", ""), ExpectError: failed},
 		resource.TestStep{Config: config("{name: web, image: crash}", ""), ConfigPlanChecks: plans(action("wait")), ExpectError: failed},
-		resource.TestStep{Config: config("{name: web, image: crash}", "rollback_on_failure = true"), ExpectError: regexp.MustCompile("Rolled back")},
+		resource.TestStep{Config: config("{name: web, image: crash}", "rollback_on_failure = true"), ExpectError: regexp.MustCompile("was rolled back")},
 		resource.TestStep{Config: config("name: web", ""), Check: wrote(server, "create web", "restart web", "restart web")},
 	)
 }
@@ -181,11 +181,14 @@ func TestIgnoreChangesHoldsBackEditsAndDrift(t *testing.T) {
 	)
 }
 
-// The test's own destroy shows that the guard does not block one.
 func TestTheReplaceOfAFailedCreateKeepsStoredData(t *testing.T) {
-	run(t, fakeplatform.New(fakeplatform.Format{}),
-		resource.TestStep{Config: config("{name: db, disk: 1, image: crash}", ""), ExpectError: regexp.MustCompile("untaint")},
-		resource.TestStep{Config: config("{name: db, disk: 1}", ""), ExpectError: regexp.MustCompile("Refusing to delete stored data")},
+	server := fakeplatform.New(fakeplatform.Format{})
+	run(t, server,
+		resource.TestStep{Config: config("[{name: db, disk: 1}, {name: web, image: crash}]", ""), ExpectError: regexp.MustCompile("keeps its\\s+stored\\s+data")},
+		resource.TestStep{
+			Config: config("[{name: db, disk: 1}, {name: web}]", ""),
+			Check:  wrote(server, "create db", "create web", "delete web", "restart db", "update web"),
+		},
 	)
 }
 

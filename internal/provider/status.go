@@ -58,7 +58,7 @@ var (
 		"cause":     {help: causeHelp},
 		"reason":    {help: "The platform's short reason, or null."},
 		"exit_code": {help: "The code it last exited with, or null.", shape: aNumber},
-		"message":   {help: "Its termination message or last log lines, or null."},
+		"message":   {help: "Its termination message or, with the provider's `logs_in_status`, its last log lines. Null if there are none."},
 		"restarts":  {help: "How often it has been restarted.", shape: aNumber},
 	}
 
@@ -85,10 +85,13 @@ func statusValue(status app.Status) tftypes.Value {
 	})
 }
 
-// statusSummary reads the parts of a saved status that a plan's warnings quote.
+// statusSummary reads the parts of a saved status that a plan or a delete needs.
 func statusSummary(value tftypes.Value) app.Status {
 	parts := attributesOf(value)
-	return app.Status{State: app.State(textOf(parts["state"])), Cause: app.Cause(textOf(parts["cause"])), Diagnostics: textOf(parts["diagnostics"])}
+	return app.Status{
+		State: app.State(textOf(parts["state"])), Cause: app.Cause(textOf(parts["cause"])), Diagnostics: textOf(parts["diagnostics"]),
+		Master: app.MasterOf[string]{Attributes: textsOf(attributesOf(parts["master"])["attributes"])},
+	}
 }
 
 func componentValue(component app.ComponentStatus) tftypes.Value {
@@ -99,7 +102,7 @@ func componentValue(component app.ComponentStatus) tftypes.Value {
 	})
 }
 
-func masterValue(master app.Master) tftypes.Value {
+func masterValue(master app.MasterOf[string]) tftypes.Value {
 	return tftypes.NewValue(masterType, attributes{
 		"state":          text(string(master.State)),
 		"platform_state": optionalText(master.PlatformState),
@@ -110,7 +113,7 @@ func masterValue(master app.Master) tftypes.Value {
 	})
 }
 
-func failureValue(failure *app.Failure) tftypes.Value {
+func failureValue(failure *app.FailureOf[string]) tftypes.Value {
 	if failure == nil {
 		return tftypes.NewValue(failureType, nil)
 	}
@@ -129,7 +132,7 @@ func failureValue(failure *app.Failure) tftypes.Value {
 	})
 }
 
-func containerValue(container app.Container) tftypes.Value {
+func containerValue(container app.ContainerOf[string]) tftypes.Value {
 	return tftypes.NewValue(containerType, attributes{
 		"name":      text(container.Name),
 		"cause":     optionalText(container.Cause),

@@ -30,6 +30,7 @@ func yarnPlatform() platform {
 		resources: []resourceKind{{
 			name:   yarnApp,
 			format: yarnfile.Format{},
+			memo:   yarn.MemoFormat,
 			description: "A long-running service on Hadoop YARN, deployed through the Services API. A new count is a flex, " +
 				"a new command, artifact or configuration is an express upgrade, and what YARN cannot change in place replaces the service.",
 			definitionHelp: "A Yarnfile. Its `version` is optional, and never has to be raised.",
@@ -39,6 +40,7 @@ func yarnPlatform() platform {
 		}, {
 			name:   yarnJob,
 			format: submission.Format{},
+			memo:   yarn.MemoFormat,
 			description: "An application submitted to YARN's ResourceManager, such as a Spark or Flink job. It is submitted once, and stays in state " +
 				"after its end. A change kills it and submits it again.",
 			definitionHelp: "The body of the ResourceManager's `POST /ws/v1/cluster/apps`, without `application-id`. New `credentials` alone are no change.",

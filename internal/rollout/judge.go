@@ -16,13 +16,14 @@ const blockedGap = 15 * time.Second
 // judge weighs one observation after another.
 type judge struct {
 	watch Watch
-	// histories is by component key, with "" for the app as a whole.
-	histories map[string]*history
+	// tracks is by component key, with "" for the app as a whole.
+	tracks map[string]*track
 	// waitingFor says what the latest observation still lacked.
 	waitingFor string
 }
 
-type history struct {
+// track is what earlier observations showed of one component.
+type track struct {
 	readySince               map[string]time.Time
 	failedStartsAtFirst      int
 	blockedSince, blockedEnd time.Time
@@ -30,11 +31,11 @@ type history struct {
 }
 
 func newJudge(watch Watch) *judge {
-	return &judge{watch: watch, histories: map[string]*history{}}
+	return &judge{watch: watch, tracks: map[string]*track{}}
 }
 
 // Reached reports whether a wait would accept these facts, were they to last.
-func Reached(facts app.Facts, options Options) bool {
+func Reached(facts app.Facts, options app.Wait) bool {
 	options.StableFor = 0
 	done, _ := newJudge(Watch{Options: options}).weigh(app.Observation{Facts: facts}, time.Now())
 	return done
@@ -95,11 +96,11 @@ func (j *judge) await(lack string) {
 	}
 }
 
-func (j *judge) historyOf(component app.Component) *history {
-	if j.histories[component.Key] == nil {
-		j.histories[component.Key] = &history{failedStartsAtFirst: component.FailedStarts}
+func (j *judge) trackOf(component app.Component) *track {
+	if j.tracks[component.Key] == nil {
+		j.tracks[component.Key] = &track{failedStartsAtFirst: component.FailedStarts}
 	}
-	return j.histories[component.Key]
+	return j.tracks[component.Key]
 }
 
 // weighComponent returns what the component still lacks, or why it never will have it.
@@ -117,8 +118,8 @@ func (j *judge) weighComponent(component app.Component, now time.Time) (string, 
 	case app.PhaseActive:
 	}
 
-	stable := j.historyOf(component).countStable(component, now, options.StableFor)
-	needed, isQuorum := options.needed(component)
+	stable := j.trackOf(component).countStable(component, now, options.StableFor)
+	needed, isQuorum := neededInstances(options, component)
 	enough := component.State() == app.StateDeployed
 	if isQuorum {
 		enough = component.Stale == "" && component.Ready >= needed
@@ -143,8 +144,8 @@ func (j *judge) weighComponent(component app.Component, now time.Time) (string, 
 	return "", nil
 }
 
-// needed returns how many instances must be ready, and whether that is fewer than all.
-func (o Options) needed(component app.Component) (count int, isQuorum bool) {
+// neededInstances returns how many instances must be ready, and whether that is fewer than all.
+func neededInstances(o app.Wait, component app.Component) (count int, isQuorum bool) {
 	if component.Expected == nil {
 		return component.Ready, false
 	}
@@ -155,7 +156,7 @@ func (o Options) needed(component app.Component) (count int, isQuorum bool) {
 }
 
 // countStable returns how many instances have been ready, without a restart, for the duration.
-func (h *history) countStable(component app.Component, now time.Time, duration time.Duration) int {
+func (h *track) countStable(component app.Component, now time.Time, duration time.Duration) int {
 	ids := component.ReadyIDs
 	if len(ids) < component.Ready {
 		ids = make([]string, component.Ready)
@@ -179,10 +180,10 @@ func (h *history) countStable(component app.Component, now time.Time, duration t
 }
 
 func (j *judge) giveUp(component app.Component, name string, now time.Time) *Error {
-	options, past := j.watch.Options, j.historyOf(component)
+	options, past := j.watch.Options, j.trackOf(component)
 	has := func(severity app.Severity) bool {
 		return slices.ContainsFunc(component.Problems, func(problem app.Problem) bool {
-			return problem.Severity == severity && !problem.Relieved
+			return problem.Severity == severity && !problem.ScalingUp
 		})
 	}
 	// Failures from before this wait count only while instances are still failing.
@@ -204,7 +205,7 @@ func (j *judge) giveUp(component app.Component, name string, now time.Time) *Err
 }
 
 // blockedFor notes a block, and returns how long it has lasted without progress.
-func (h *history) blockedFor(ready int, now time.Time) time.Duration {
+func (h *track) blockedFor(ready int, now time.Time) time.Duration {
 	if now.Sub(h.blockedEnd) > blockedGap || ready > h.readyWhenBlocked {
 		h.blockedSince, h.readyWhenBlocked = now, ready
 	}

@@ -1,4 +1,5 @@
-// Package rollout waits until an app's instances run, or it is known that they will not.
+// Package rollout waits until an app's instances run, or it is known that they will not. It also
+// has the loops in which platforms poll a server, and send a write that must not arrive twice.
 package rollout
 
 import (
@@ -11,39 +12,20 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 )
 
-// pollInterval is the same for all waits, and polls fall on its multiples, so
-// that parallel waits ask at the same moment and share one answer.
-const pollInterval = 400 * time.Millisecond
-
 // evidencePatience is how long a failed wait looks on for the evidence that a busy cluster is late with.
 const evidencePatience = 15 * time.Second
 
-// Options is the wait argument.
-type Options struct {
-	Enabled bool
-	// MinReady is nil for all instances.
-	MinReady       *int
-	StableFor      time.Duration
-	MaxFailures    int
-	BlockedFor     time.Duration
-	UntilCompleted bool
-	LoadBalancers  bool
-}
-
-// Defaults returns the options of a resource that sets none.
-func Defaults() Options {
-	return Options{Enabled: true, StableFor: 5 * time.Second, MaxFailures: 3, BlockedFor: 3 * time.Minute}
-}
-
 // Watch is one wait.
 type Watch struct {
-	Options Options
+	Options app.Wait
 	// Observe looks at the app with answers no older than since.
 	Observe func(ctx context.Context, since time.Time) (app.Observation, error)
 	// Skip holds the components that are not waited for, such as those of later waves.
 	Skip map[string]bool
 	// Steady holds those that were healthy and are untouched, and so need not prove stable again.
 	Steady map[string]bool
+	// Done, if set, replaces readiness as the goal, for a step inside a write. Failures end the wait as always.
+	Done func(app.Observation) bool
 }
 
 // Outcome is how a wait failed.
@@ -66,8 +48,9 @@ const (
 // Error is the end of a wait that did not succeed.
 type Error struct {
 	Outcome Outcome
-	// Reason says why the wait ended; the Result says what is wrong with the app.
+	// Reason says why the wait ended, and Seen what is wrong with the app.
 	Reason string
+	Seen   Result
 }
 
 func (e *Error) Error() string {
@@ -87,38 +70,39 @@ type Result struct {
 // Wait polls until the rollout has succeeded, or returns an *Error. The context's deadline is its timeout.
 func Wait(ctx context.Context, watch Watch) (Result, error) {
 	var result Result
+	var failure *Error
 	var readError error
 	judge := newJudge(watch)
-	for since := time.Now(); ; {
+	err := Poll{Passing: func(err error) bool { return !errors.Is(err, app.ErrDenied) }}.Until(ctx, func(since time.Time) (bool, error) {
 		observation, err := watch.Observe(ctx, since)
-		switch {
-		case err == nil:
-			readError = nil
-			result.see(observation, since)
-			if done, failure := judge.weigh(observation, time.Now().Truncate(pollInterval)); failure != nil {
-				if failure.Outcome != Superseded {
-					result.awaitEvidence(ctx, watch)
-				}
-				return result, failure
-			} else if done {
-				return result, nil
-			}
-		case errors.Is(err, app.ErrDenied):
-			return result, &Error{Outcome: Unseen, Reason: "the app can no longer be read: " + err.Error()}
-		case ctx.Err() == nil:
+		if err == nil || ctx.Err() == nil {
 			readError = err
 		}
-		if since = awaitPoll(ctx); ctx.Err() != nil {
-			return result, ended(ctx, readError, judge.waitingFor)
+		if err != nil {
+			return false, err
 		}
+		result.see(observation, since)
+		done, verdict := judge.weigh(observation, time.Now().Truncate(tick))
+		if watch.Done != nil {
+			done = watch.Done(observation)
+		}
+		if !done {
+			failure = verdict
+		}
+		return done || failure != nil, nil
+	})
+	switch {
+	case errors.Is(err, app.ErrDenied):
+		failure = &Error{Outcome: Unseen, Reason: "the app can no longer be read: " + err.Error()}
+	case err != nil:
+		failure = ended(ctx, readError, judge.waitingFor)
+	case failure == nil:
+		return result, nil
+	case failure.Outcome != Superseded:
+		result.awaitEvidence(ctx, watch)
 	}
-}
-
-// awaitPoll returns the time of the next poll once it has come, or earlier if the context ends.
-func awaitPoll(ctx context.Context) time.Time {
-	next := time.Now().Truncate(pollInterval).Add(pollInterval)
-	_ = app.Pause(ctx, time.Until(next)) // The callers ask the context.
-	return next
+	failure.Seen = result
+	return result, failure
 }
 
 // awaitEvidence improves the explanation of a failure. The verdict stands, whatever it sees.
@@ -126,19 +110,28 @@ func (r *Result) awaitEvidence(ctx context.Context, watch Watch) {
 	ctx, cancel := context.WithTimeout(ctx, evidencePatience)
 	defer cancel()
 	isLate := func(problem app.Problem) bool { return problem.EvidenceLate && problem.Severity > app.Transient }
-	for r.Trouble == nil || slices.ContainsFunc(r.Trouble.RankedProblems(), isLate) {
-		since := awaitPoll(ctx)
-		if ctx.Err() != nil {
-			return
-		}
+	explained := func() bool { return r.Trouble != nil && !slices.ContainsFunc(r.Trouble.RankedProblems(), isLate) }
+	if explained() {
+		return
+	}
+	_ = Poll{}.Until(ctx, func(since time.Time) (bool, error) { // Its only error is that the time is up.
 		observation, err := watch.Observe(ctx, since)
-		switch {
-		case err != nil || ctx.Err() != nil:
-		case observation.Gone || observation.Superseded != "":
-			return
-		case showsTrouble(observation.Facts):
+		if err == nil && ctx.Err() == nil && !observation.Gone && observation.Superseded == "" && showsTrouble(observation.Facts) {
 			r.see(observation, since)
 		}
+		return observation.Gone || observation.Superseded != "" || explained(), nil
+	})
+}
+
+// Evidence returns the facts that explain the failure, or nil if the app was never seen.
+func (e *Error) Evidence() *app.Facts {
+	switch seen := e.Seen; {
+	case seen.Last == nil:
+		return nil
+	case seen.Trouble != nil && (e.Outcome == Failed || e.Outcome == Stalled && seen.Last.Facts.State().Healthy()):
+		return seen.Trouble
+	default:
+		return &seen.Last.Facts
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // timeline gives the app as it is a number of seconds into the wait. The tests run on a fake clock.
@@ -87,7 +88,7 @@ func TestWait(t *testing.T) {
 			}
 		})},
 		"a block while a node is added": {seconds: 600, failure: "timed out", timeline: web(func(_ int, c *app.Component) {
-			c.Ready, c.Problems = 0, []app.Problem{{Severity: app.Blocked, Relieved: true}}
+			c.Ready, c.Problems = 0, []app.Problem{{Severity: app.Blocked, ScalingUp: true}}
 		})},
 		"a job is waited for to its end": {seconds: 30, timeline: web(func(s int, c *app.Component) {
 			if c.RunsToEnd = true; s >= 30 {
@@ -120,7 +121,7 @@ func TestWait(t *testing.T) {
 				start := time.Now()
 				elapsed := func() int { return int(time.Since(start).Seconds()) }
 				watch := rollout.Watch{
-					Options: rollout.Defaults(),
+					Options: app.DefaultWait(),
 					Observe: func(context.Context, time.Time) (app.Observation, error) { return test.timeline(elapsed()) },
 				}
 				if test.tune != nil {
@@ -158,10 +159,10 @@ func TestAFailureWaitsForItsEvidence(t *testing.T) {
 				c.Ready -= len(c.Problems)
 			})
 			result, err := rollout.Wait(t.Context(), rollout.Watch{
-				Options: rollout.Defaults(),
+				Options: app.DefaultWait(),
 				Observe: func(context.Context, time.Time) (app.Observation, error) { return look(elapsed()) },
 			})
-			if cause := app.StatusOf(result.Last.Facts).Cause; err == nil || elapsed() != test.seconds || cause != test.cause {
+			if cause := app.StatusOf(result.Last.Facts, secrets.Redactor{Logs: true}).Cause; err == nil || elapsed() != test.seconds || cause != test.cause {
 				t.Errorf("%s: ended after %d s with %v and the cause %q", name, elapsed(), err, cause)
 			}
 		})

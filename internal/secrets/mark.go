@@ -56,8 +56,7 @@ func (s Paths) Hide(object definition.Object, owner string) definition.Object {
 	}
 	hidden := definition.CloneObject(object)
 	for _, path := range s {
-		value, _ := definition.Get(hidden, path)
-		if text, isText := value.(string); isText && !HasPlaceholder(text) {
+		if text := StringAt(hidden, path); text != "" && !HasPlaceholder(text) {
 			name := notInSecretNames.ReplaceAllString(owner+"."+path.String(), ".")
 			definition.Set(hidden, path, Placeholder(strings.Trim(name, ".")))
 		}

@@ -1,8 +1,12 @@
 package secrets_test
 
 import (
+	"encoding/base64"
 	"fmt"
+	"slices"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/secrets"
@@ -21,4 +25,19 @@ func TestSecretsAreFilledAsText(t *testing.T) {
 	if printed := fmt.Sprint(values); printed != "(secrets)" {
 		t.Errorf("printed as %s", printed)
 	}
+}
+
+func TestAnEncodedPlaceholderIsFilled(t *testing.T) {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	rapid.Check(t, func(t *rapid.T) {
+		user, password := rapid.StringMatching(`[a-z]{0,5}`).Draw(t, "user"), rapid.String().Draw(t, "password")
+		// A registry's credentials are base64 inside JSON inside base64.
+		credentials := func(password string) string { return "Basic " + encode(`{"auth":"`+encode(user+":"+password)+`"}`) }
+		template := credentials("((secret.pw))")
+		filled := secrets.Values{"pw": password}.FillText(template)
+		values, fits := secrets.Extract(template, filled)
+		if filled != credentials(password) || !fits || values["pw"] != password || !slices.Equal(secrets.PlaceholderNames(template), []string{"pw"}) {
+			t.Fatalf("%q is filled as %q, which gives back %q", template, filled, values["pw"])
+		}
+	})
 }

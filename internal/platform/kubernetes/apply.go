@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // release is one Write under way, or under validation.
@@ -30,7 +31,7 @@ func (c *Client) newRelease(write app.Write) *release {
 		us:           claimant{token: write.Ref.Owner, adopted: notes.Adopted},
 		running:      write.Comparison.From.ByKey(),
 		restarts:     manifest.Restarts(write.Comparison),
-		confidential: slices.ContainsFunc(write.Comparison.To.Objects, func(object app.Object) bool { return len(secretsIn(object)) > 0 }),
+		confidential: slices.ContainsFunc(write.Comparison.To.Objects, func(object app.Object) bool { return len(secrets.NamesIn(object.Source)) > 0 }),
 	}
 }
 
@@ -39,7 +40,7 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 	r := c.newRelease(write)
 	r.notes.keepOnly(write.Ref.Spec, write.Comparison.To)
 	err := r.writeWave(ctx)
-	r.receipt.Memo = r.notes.encode()
+	r.receipt.Memo = app.WriteMemo(r.notes)
 	return r.receipt, err
 }
 

@@ -84,14 +84,6 @@ func keepSecrets(object app.Object, body definition.Object, live *liveObject, di
 	}
 }
 
-func secretsIn(object app.Object) []string {
-	var names []string
-	definition.WalkStrings(object.Source, func(_ definition.Path, text string) {
-		names = append(names, secrets.PlaceholderNames(text)...)
-	})
-	return names
-}
-
 // holds reports whether a live object has every entry of one of a body's maps.
 func holds(live, body definition.Object, names ...string) bool {
 	present := definition.At[definition.Object](live, names...)
@@ -118,7 +110,7 @@ func (r *release) mark(object app.Object, body definition.Object, live *liveObje
 	if sharers := live.annotation(sharersAnnotation); sharers != "" {
 		definition.Set(body, annotationPath(sharersAnnotation), sharers)
 	}
-	if r.confidential && (isWorkload(object) || len(secretsIn(object)) > 0) {
+	if r.confidential && (isWorkload(object) || len(secrets.NamesIn(object.Source)) > 0) {
 		definition.Set(body, annotationPath(health.ConfidentialAnnotation), secrets.PathsOf(object.Normal).Mark())
 	}
 	r.markReason(object, body)

@@ -16,6 +16,7 @@ var (
 	_ app.Client    = (*Client)(nil)
 	_ app.Validator = (*Client)(nil)
 	_ app.Resolver  = (*Client)(nil)
+	_ app.Recoverer = (*Client)(nil)
 	_ app.Finder    = (*Client)(nil)
 )
 
@@ -55,7 +56,7 @@ func (c *Client) Resolve(ctx context.Context, spec app.Spec, stored app.Memo) (a
 		}
 		put(&notes.ClusterScoped, key.GroupKind(), !ref.Namespaced)
 	}
-	return notes.encode(), nil
+	return app.WriteMemo(notes), nil
 }
 
 func isUnknownKind(err error) bool {

@@ -63,10 +63,11 @@ func (m *memo) incur(debts map[string]string) {
 func (r *release) debtsAfter(ctx context.Context, config app.Object, live *liveObject, diffs []definition.Difference) (map[string]string, error) {
 	debts := map[string]string{}
 	readers := r.readersOf(config)
-	if len(readers) == 0 || live == nil {
+	// A config that was deleted from outside has differences if it comes back in another form.
+	if len(readers) == 0 || live == nil && len(diffs) == 0 {
 		return debts, nil
 	}
-	changes := !sameContent(r.updateBody(config, live, diffs), live.tree, diffs)
+	changes := live == nil || !sameContent(r.updateBody(config, live, diffs), live.tree, diffs)
 	sightings, err := r.sightAll(ctx, readers, kubeapi.Direct)
 	for _, seen := range sightings {
 		if key := seen.declared.Key; seen.live != nil && (changes || r.notes.owes(key, seen.live)) {

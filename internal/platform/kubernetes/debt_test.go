@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
@@ -29,7 +30,7 @@ func TestDebtHoldsUntilTheReaderRestarts(t *testing.T) {
 	}
 
 	delete(notes.Debts, reader)
-	saved := readMemo(notes.encode())
+	saved := readMemo(app.WriteMemo(notes))
 	if saved.hear(config, written); saved.owes(reader, web("a", "monday")) {
 		t.Error("a settled debt came back")
 	}

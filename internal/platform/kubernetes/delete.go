@@ -27,11 +27,6 @@ type teardown struct {
 func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 	t := &teardown{Client: c, Deletion: deletion, us: claimant{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted}}
 	objects := pick(deletion.Ref.Spec, deletion.Keys)
-	if t.us.token == "" && slices.ContainsFunc(objects, isNamespace) {
-		if err := t.inferToken(ctx); err != nil {
-			return err
-		}
-	}
 	for current := tierInterceptor; current >= tierNamespace; current-- {
 		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return tierOf(object) != current })
 		doomed, err := mapParallel(ctx, inTier, t.begin)
@@ -43,23 +38,6 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 				return fmt.Errorf("deleting %s: %w", inTier[i].Key, err)
 			}
 		}
-	}
-	return nil
-}
-
-// inferToken serves a replace, to which Terraform gives no private state. A Namespace is then
-// ours if it has the same mark as the app's other objects, or is all that the app consists of.
-func (t *teardown) inferToken(ctx context.Context) error {
-	witnesses := slices.DeleteFunc(slices.Clone(t.Ref.Spec.Objects), isNamespace)
-	if len(witnesses) == 0 {
-		witnesses = t.Ref.Spec.Objects
-	}
-	sightings, err := t.sightAll(ctx, witnesses, kubeapi.Direct)
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(sightings, func(seen sighting) bool { return isClaimed(seen.live) }); i >= 0 {
-		t.us.token = sightings[i].live.annotation(ownerAnnotation)
 	}
 	return nil
 }
@@ -129,7 +107,7 @@ func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
 		return nil
 	}
 	last := doomed
-	err := poll(ctx, func() (bool, error) {
+	err := poll(ctx, "its deletion", func() (bool, error) {
 		live, err := c.read(ctx, doomed.Ref, kubeapi.Poll)
 		if err != nil {
 			return false, err

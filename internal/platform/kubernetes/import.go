@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -24,6 +26,7 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 		return app.Imported{}, err
 	}
 	var notes memo
+	copies := secretValuesOf(objects)
 	var documents definition.List
 	var found []string
 	for _, live := range objects {
@@ -31,15 +34,15 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 		found = append(found, key.String())
 		put(&notes.Adopted, key.String(), live.annotation(ownerAnnotation))
 		notes.hear(key.String(), live)
-		values := secrets.ReadMark(live.annotation(health.ConfidentialAnnotation))
-		documents = append(documents, values.Hide(notes.Clean(live.tree), live.Kind+"."+live.Name))
+		marked, clean := secrets.ReadMark(live.annotation(health.ConfidentialAnnotation)), notes.Clean(live.tree)
+		documents = append(documents, append(marked, dropCopies(clean, copies)...).Hide(clean, live.Kind+"."+live.Name))
 	}
 	notes.Debts = nil // An import takes the live app as good.
 	var root definition.Node = documents
 	if len(documents) == 1 {
 		root = documents[0]
 	}
-	return app.Imported{ID: idOf(found), Definition: string(definition.Marshal(root)), Memo: notes.encode()}, nil
+	return app.Imported{ID: idOf(found), Definition: string(definition.Marshal(root)), Memo: app.WriteMemo(notes)}, nil
 }
 
 func (c *Client) fetch(ctx context.Context, key manifest.Key) (*liveObject, error) {
@@ -78,4 +81,46 @@ func (c *Client) asAuthored(ctx context.Context, live *liveObject) (*liveObject,
 		return nil, fmt.Errorf("reading %s: %w", live.Ref, err)
 	}
 	return cmp.Or(authored, live), nil
+}
+
+// minCopyBytes keeps a Secret's port number or "true" from being taken for a password wherever it occurs.
+const minCopyBytes = 6
+
+func secretValuesOf(objects []*liveObject) secrets.Redactor {
+	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
+		for _, live := range objects {
+			known.Public(live.String())
+			for name := range definition.At[definition.Object](live.tree, "data") {
+				if value := secrets.DecodeBase64(definition.At[string](live.tree, "data", name)); live.SameKind(kubeapi.Secrets) && len(value) >= minCopyBytes {
+					known.Secret("", value)
+				}
+			}
+		}
+	}))
+}
+
+// dropCopies removes the annotations in which a tool has copied a Secret's value. It returns the
+// other places that hold one, which the app needs. Names and labels stay, since objects refer to each other by them.
+func dropCopies(object definition.Object, values secrets.Redactor) secrets.Paths {
+	var annotations, others secrets.Paths
+	key, format := manifest.KeyOf(object).String(), manifest.Format{}
+	definition.WalkStrings(object, func(path definition.Path, text string) {
+		parent, field := path[max(0, len(path)-2)].Field, strings.ToLower(path[len(path)-1].Field)
+		isReference := len(path) == 1 || strings.HasSuffix(field, "name") && parent != "data" && parent != "annotations" ||
+			secrets.IdentifiesItem(path) || slices.Contains([]string{"labels", "matchLabels", "selector"}, parent)
+		switch {
+		case isReference || format.Exposure(key, path) != app.Hidden || !values.Finds(text):
+		case path.Is("metadata", "annotations", "*"):
+			annotations = append(annotations, slices.Clone(path))
+		default:
+			others = append(others, slices.Clone(path))
+		}
+	})
+	for _, path := range annotations {
+		definition.Delete(object, path)
+	}
+	if metadata := definition.At[definition.Object](object, "metadata"); len(definition.At[definition.Object](metadata, "annotations")) == 0 {
+		delete(metadata, "annotations")
+	}
+	return others
 }

@@ -79,7 +79,7 @@ func (c *Client) expiredJob(ctx context.Context, notes *memo, missing sighting) 
 
 func (c *Client) outcomeFromEvents(ctx context.Context, namespace, uid string) (jobOutcome, error) {
 	outcome, deadline := jobUnseen, time.Now().Add(eventDelay)
-	err := poll(ctx, func() (bool, error) {
+	err := poll(ctx, "the Job's last event", func() (bool, error) {
 		events, err := c.api.List(ctx, kubeapi.Events, namespace, kubeapi.Filter{About: kubeapi.Subject{UID: uid}})
 		if kubeapi.IsForbidden(err) {
 			return true, nil

@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -22,21 +21,11 @@ type memo struct {
 	Heard map[string]string `json:"heard,omitempty"`
 }
 
-// readMemo treats a memo that it cannot read as an empty one.
-func readMemo(stored app.Memo) *memo {
-	var notes memo
-	if json.Unmarshal(stored, &notes) != nil {
-		return &memo{}
-	}
-	return &notes
-}
+// MemoFormat is that of a Kubernetes app's memo.
+var MemoFormat = app.MemoFormatOf[memo](1)
 
-func (m *memo) encode() app.Memo {
-	encoded, err := json.Marshal(m)
-	if err != nil {
-		return nil
-	}
-	return encoded
+func readMemo(stored app.Memo) *memo {
+	return new(app.ReadMemo[memo](stored))
 }
 
 // keepOnly forgets the objects that have left the definition.

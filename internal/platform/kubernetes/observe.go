@@ -28,6 +28,8 @@ type survey struct {
 	// gutted is true if a workload or a Namespace is missing.
 	gutted     bool
 	superseded string
+	marked     bool
+	takenOver  []string
 	warnings   []app.Warning
 }
 
@@ -69,13 +71,13 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	if !query.Waiting {
 		notes.settle(observation.Facts.Components)
 	}
-	observation.Superseded, observation.Memo = s.superseded, notes.encode()
+	observation.Superseded, observation.Memo = s.superseded, app.WriteMemo(notes)
 	if !query.Waiting {
 		live := ref.Spec
 		live.Objects = s.live
-		observation.Live, observation.Owed = &live, len(notes.Owed) > 0
+		observation.Live, observation.WorkPending = &live, len(notes.Owed) > 0
 		observation.Gone = s.isGone()
-		observation.Confidential = slices.ContainsFunc(s.evidence.Objects, health.IsConfidential)
+		observation.Marked, observation.TakenOver = s.marked, s.takenOver
 	}
 	return observation, nil
 }
@@ -102,12 +104,14 @@ func (s *survey) add(ctx context.Context, seen sighting) error {
 		}
 	}
 
+	s.marked = s.marked || live.annotation(health.ConfidentialAnnotation) != ""
 	borrowed := s.us.borrows(declared, live)
 	setMember(&s.notes.Borrowed, declared.Key, borrowed)
 	switch {
 	case borrowed:
 		s.borrowed++
 	case s.us.rivalled(declared.Key, live):
+		s.takenOver = append(s.takenOver, declared.Key)
 		s.warn("An object has been taken over", "%v.", &ClaimedError{Key: declared.Key})
 	case s.notes.owes(declared.Key, live) || s.isStuck(ctx, live, kubeapi.FreshnessFor(s.query)):
 		setMember(&s.notes.Owed, declared.Key, true)

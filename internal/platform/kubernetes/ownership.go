@@ -120,3 +120,29 @@ func (c *Client) importID(ctx context.Context, ref app.Ref, us claimant, rivals 
 func idOf(keys []string) string {
 	return strings.Join(slices.Sorted(slices.Values(keys)), ",")
 }
+
+// Recover takes the mark of the app's other objects for ours. A Namespace is then ours if it has
+// that mark too, or is all that the app consists of. What another resource has written in this run is not.
+func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, error) {
+	sightings, err := c.sightAll(ctx, ref.Spec.Objects, kubeapi.Direct)
+	onlyNamespaces := !slices.ContainsFunc(ref.Spec.Objects, func(object app.Object) bool { return !isNamespace(object) })
+	var notes memo
+	var token string
+	for _, seen := range sightings {
+		if base, _ := c.baselines.get(seen.declared.Key); seen.live == nil || base.written || isNamespace(seen.declared) && !onlyNamespaces {
+			continue
+		}
+		mark := seen.live.annotation(ownerAnnotation)
+		if !isNamespace(seen.declared) {
+			put(&notes.Adopted, seen.declared.Key, mark)
+		}
+		if token == "" && isClaimed(seen.live) {
+			token = mark
+		}
+	}
+	us := claimant{token: token, adopted: notes.Adopted}
+	for _, seen := range sightings {
+		setMember(&notes.Borrowed, seen.declared.Key, us.borrows(seen.declared, seen.live))
+	}
+	return token, app.WriteMemo(notes), err
+}

@@ -14,10 +14,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
-const (
-	maxCauses     = 10
-	maxCauseBytes = 1024
-)
+const maxCauses = 10
 
 var (
 	// echoedValue is a whole struct in a validation message, such as a Job's pod template with its env values.
@@ -84,7 +81,7 @@ func explain(object app.Object, err error) error {
 	var faults []error
 	for _, objection := range objectionsOf(err) {
 		text := echoedValue.ReplaceAllString(objection.Message, "$1: ")
-		text = app.Clean(echoedCharacter.ReplaceAllString(text, "invalid character"), maxCauseBytes)
+		text = echoedCharacter.ReplaceAllString(text, "invalid character")
 		path, unparsed := definition.ParsePath(mapKey.ReplaceAllString(objection.Field, `["$1"]`))
 		if unparsed != nil && objection.Field != "" {
 			text = objection.Field + ": " + text

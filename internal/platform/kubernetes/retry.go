@@ -1,13 +1,14 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
 
-	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 const (
@@ -19,9 +20,6 @@ const (
 	webhookPatience = 2 * time.Minute
 	// catchUpPatience covers the moment that controllers and caches need after a write.
 	catchUpPatience = 10 * time.Second
-
-	firstPause   = 100 * time.Millisecond
-	longestPause = 2 * time.Second
 )
 
 // earlyError is a refusal that the server should take back once it has caught up with an earlier write.
@@ -33,27 +31,18 @@ func (e earlyError) Unwrap() error { return e.error }
 // since the server may have acted on a request whose answer was lost.
 func persist(ctx context.Context, step func() error) error {
 	var failingSince time.Time
-	delay := firstPause
-	for conflicts := 0; ; {
-		err := step()
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		if kubeapi.IsConflict(err) && conflicts < maxConflicts {
-			conflicts++
-			continue
-		}
-		if failingSince.IsZero() {
-			failingSince = time.Now()
-		}
-		if time.Since(failingSince) >= patienceFor(err) {
-			return err
-		}
-		if stopped := app.Pause(ctx, delay); stopped != nil {
-			return errors.Join(err, stopped)
-		}
-		delay = min(2*delay, longestPause)
+	passing := func(err error) bool {
+		failingSince = cmp.Or(failingSince, time.Now())
+		return ctx.Err() == nil && time.Since(failingSince) < patienceFor(err)
 	}
+	conflicts := 0
+	return rollout.Poll{What: "the API server", Eager: true, Passing: passing}.Until(ctx, func(time.Time) (bool, error) {
+		err := step()
+		for ; kubeapi.IsConflict(err) && conflicts < maxConflicts; conflicts++ {
+			err = step()
+		}
+		return true, err
+	})
 }
 
 func patienceFor(err error) time.Duration {
@@ -76,14 +65,7 @@ func serverSays(err error, phrase string) bool {
 	return status != nil && strings.Contains(status.Message, phrase)
 }
 
-// poll repeats a look, less and less often, until it reports that it is done.
-func poll(ctx context.Context, look func() (done bool, err error)) error {
-	for delay := firstPause / 2; ; delay = min(delay*3/2, longestPause/2) {
-		if done, err := look(); done || (err != nil && !kubeapi.IsTransient(err)) {
-			return err
-		}
-		if err := app.Pause(ctx, delay); err != nil {
-			return err
-		}
-	}
+// poll repeats a look until it reports that it is done. what completes "waiting for".
+func poll(ctx context.Context, what string, look func() (done bool, err error)) error {
+	return rollout.Poll{What: what, Eager: true, Passing: kubeapi.IsTransient}.Until(ctx, func(time.Time) (bool, error) { return look() })
 }

@@ -21,7 +21,7 @@ import (
 func (r *release) unstick(ctx context.Context, written *liveObject) {
 	ctx, cancel := context.WithTimeout(ctx, faultPatience)
 	defer cancel()
-	err := poll(ctx, func() (bool, error) {
+	err := poll(ctx, "its controller", func() (bool, error) {
 		live, err := r.read(ctx, written.Ref, kubeapi.Direct)
 		if err != nil || live == nil {
 			return err == nil, err

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var dryRun = kubeapi.WriteOptions{Manager: manifest.FieldManager, Force: true, DryRun: true}
@@ -63,7 +64,7 @@ func warningOf(summary string, lines []string) []app.Warning {
 	if len(lines) == 0 {
 		return nil
 	}
-	return []app.Warning{{Summary: summary, Detail: app.Clean(strings.Join(lines, "\n"), app.MaxTextBytes)}}
+	return []app.Warning{{Summary: summary, Detail: strings.Join(lines, "\n")}}
 }
 
 func (r *release) judge(ctx context.Context, object app.Object) verdict {
@@ -76,7 +77,7 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 		return verdict{warnings: warnings, occupied: r.isOccupied(ctx, object)}
 	case isUnservable(object, err):
 		return verdict{refusal: err}
-	case isInvalid(err) && r.lacksSecrets(object):
+	case isInvalid(err) && len(r.Secrets.Lacking(secrets.NamesIn(object.Source))) > 0:
 		return verdict{} // It may be the placeholder that is invalid.
 	case isRefusal(err):
 		return verdict{refusal: err}
@@ -155,13 +156,6 @@ func (c *Client) trySuccessor(ctx context.Context, ref kubeapi.Ref, body definit
 		return nil
 	}
 	return err
-}
-
-func (r *release) lacksSecrets(object app.Object) bool {
-	return slices.ContainsFunc(secretsIn(object), func(name string) bool {
-		_, known := r.Secrets[name]
-		return !known
-	})
 }
 
 // isUnservable reports a kind that no CRD could supply: their groups hold a dot, and are not Kubernetes' own.

@@ -208,7 +208,7 @@ func (w *objectWrite) isEarly(err error) bool {
 
 // awaitEstablished returns once the server serves a CRD's kind.
 func (c *Client) awaitEstablished(ctx context.Context, crd *liveObject) error {
-	return poll(ctx, func() (bool, error) {
+	return poll(ctx, "its kind to be served", func() (bool, error) {
 		for _, condition := range definition.At[definition.List](crd.fields(), "status", "conditions") {
 			switch definition.At[string](condition, "type") + "=" + definition.At[string](condition, "status") {
 			case "Established=True":

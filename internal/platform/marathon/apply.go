@@ -14,6 +14,7 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 // CheckVacant refuses apps that exist. Marathon has no place to mark an owner without a restart.
@@ -62,7 +63,7 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 		}
 		break
 	}
-	receipt.Memo = records.encode()
+	receipt.Memo = app.WriteMemo(records)
 	return receipt, err
 }
 
@@ -189,10 +190,6 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 			continue
 		}
 		w := &writer{client: c, id: id, record: records[id], live: apps[id]}
-		// Terraform keeps no record for the delete of a replace, whose usual reason is our own stuck deployment.
-		if len(deletion.Ref.Memo) == 0 {
-			w.record.Deployments = health.DeploymentIDs(w.live.Deployments)
-		}
 		if err := w.remove(ctx); err != nil {
 			return err
 		}
@@ -201,25 +198,37 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 	return c.awaitStopped(ctx, removed)
 }
 
+// Recover takes the running deployments for ours: the usual reason for a replace is that ours is stuck.
+func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, error) {
+	apps, err := c.getApps(ctx, ref.Spec.Keys(), nil)
+	records := memo{}
+	for id, live := range apps {
+		records[id] = record{Deployments: health.DeploymentIDs(live.Deployments)}
+	}
+	return "", app.WriteMemo(records), err
+}
+
 func (w *writer) remove(ctx context.Context) error {
 	return w.send(ctx, mutation{verb: "delete", request: httpapi.Request{Method: http.MethodDelete, Path: appPath(w.id)}})
 }
 
 func (c *Client) awaitStopped(ctx context.Context, ids []string) error {
-	for len(ids) > 0 {
+	stops := func(d deployment) bool {
+		return slices.ContainsFunc(d.AffectedApps, func(id string) bool { return slices.Contains(ids, id) })
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	poll := rollout.Poll{What: "Marathon's deployment to stop them", Passing: func(error) bool { return true }}
+	err := poll.Until(ctx, func(time.Time) (bool, error) {
 		running, err := c.readDeployments(ctx)
-		index := slices.IndexFunc(running, func(d deployment) bool {
-			return slices.ContainsFunc(d.AffectedApps, func(id string) bool { return slices.Contains(ids, id) })
-		})
-		if isWithheld(err) || err == nil && index < 0 {
-			break
+		if isWithheld(err) {
+			return true, nil
 		}
-		if ended := app.Pause(ctx, lookAgainAfter); ended != nil {
-			if err == nil {
-				err = fmt.Errorf("deployment %s is still stopping them", running[index].ID)
-			}
-			return fmt.Errorf("%s is deleted, but its tasks were not seen to stop: %w", joinIDs(ids), err)
-		}
+		return !slices.ContainsFunc(running, stops), err
+	})
+	if err != nil {
+		return fmt.Errorf("%s is deleted, but its tasks were not seen to stop: %w", joinIDs(ids), err)
 	}
 	return nil
 }

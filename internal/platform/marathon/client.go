@@ -56,6 +56,7 @@ type Client struct {
 
 var (
 	_ app.Client        = (*Client)(nil)
+	_ app.Recoverer     = (*Client)(nil)
 	_ app.Inspector     = (*Client)(nil)
 	_ app.Lister        = (*Client)(nil)
 	_ app.Finder        = (*Client)(nil)

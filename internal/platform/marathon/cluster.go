@@ -12,6 +12,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var infoRequest = httpapi.Request{Path: []string{"v2", "info"}}
@@ -61,7 +62,7 @@ func (i serverInfo) attributes() map[string]string {
 
 func (i serverInfo) master() app.Master {
 	if i.Leader == "" {
-		return app.Master{State: app.MasterUnknown, Diagnostics: "Marathon names no leader.", Attributes: i.attributes()}
+		return app.Master{State: app.MasterUnknown, Diagnostics: secrets.PlatformWords("Marathon names no leader."), Attributes: i.attributes()}
 	}
 	host, _, err := net.SplitHostPort(i.Leader)
 	if err != nil {
@@ -80,7 +81,7 @@ func (c *Client) Cluster(ctx context.Context) (app.Cluster, error) {
 		probes.Go(func() {
 			cluster.Endpoints[i] = app.EndpointHealth{URL: endpoint}
 			if infos[i], cluster.Endpoints[i].Role, failures[i] = c.probe(ctx, endpoint); failures[i] != nil {
-				cluster.Endpoints[i].Message = app.Clean(failures[i].Error(), app.MaxTextBytes)
+				cluster.Endpoints[i].Message = secrets.PlatformWords(failures[i].Error())
 			}
 		})
 	}

@@ -89,7 +89,7 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 	if len(definitions) == 1 {
 		text = definition.Marshal(definitions[0])
 	}
-	return app.Imported{ID: joinIDs(ids), Definition: string(text), Memo: records.encode()}, nil
+	return app.Imported{ID: joinIDs(ids), Definition: string(text), Memo: app.WriteMemo(records)}, nil
 }
 
 func (c *Client) findForImport(ctx context.Context, joined string) (listing, error) {

@@ -1,7 +1,6 @@
 package marathon
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -47,21 +46,14 @@ type unconfirmedWrite struct {
 	RestartToken string       `json:"restart_token,omitempty"`
 }
 
-// readMemo takes one that it cannot read for empty: nothing in it is needed to find the apps.
-func readMemo(raw app.Memo) memo {
-	var records memo
-	if json.Unmarshal(raw, &records) != nil || records == nil {
-		return memo{}
-	}
-	return records
-}
+// MemoFormat is that of a Marathon resource's memo.
+var MemoFormat = app.MemoFormatOf[memo](1)
 
-func (m memo) encode() app.Memo {
-	raw, err := json.Marshal(m)
-	if err != nil {
-		return nil
+func readMemo(stored app.Memo) memo {
+	if records := app.ReadMemo[memo](stored); records != nil {
+		return records
 	}
-	return raw
+	return memo{}
 }
 
 // wrote notes a write of ours that gave the app a version, and started these deployments.

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // survey gathers the facts of some apps.
@@ -51,13 +54,8 @@ func (s *survey) view(ctx context.Context, live *liveApp, history health.History
 	return view
 }
 
-// facts are for a reader who does not know the app's secrets.
 func (s *survey) facts(live *liveApp, view health.View) app.Facts {
-	facts := app.Facts{Components: []app.Component{view.Component()}, Master: s.info.master(), LastFailure: view.LastFailure()}
-	if live.confidential() {
-		return facts.Silenced()
-	}
-	return facts
+	return app.Facts{Components: []app.Component{view.Component()}, Master: s.info.master(), LastFailure: view.LastFailure(), Known: knownOf(live)}
 }
 
 func addEndpoint(endpoints map[string]app.Endpoint, id string, servicePorts []int) {
@@ -78,7 +76,7 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	}
 	seen := app.Observation{
 		Gone: len(apps) == 0, Live: &app.Spec{KeyedPaths: ref.Spec.KeyedPaths},
-		Facts: app.Facts{Master: s.info.master()}, Endpoints: map[string]app.Endpoint{},
+		Facts: app.Facts{Master: s.info.master(), Known: knownOf(slices.Collect(maps.Values(apps))...)}, Endpoints: map[string]app.Endpoint{},
 	}
 	before, records := readMemo(ref.Memo), memo{}
 	for _, declared := range ref.Spec.Objects {
@@ -107,12 +105,12 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 		}
 		seen.Facts.Components = append(seen.Facts.Components, component)
 		seen.Live.Objects = append(seen.Live.Objects, projected)
-		seen.Owed = seen.Owed || !past.IdleSince.IsZero()
-		seen.Confidential = seen.Confidential || live.confidential()
+		seen.WorkPending = seen.WorkPending || !past.IdleSince.IsZero()
+		seen.Marked = seen.Marked || live.Labels[appdef.ConfidentialLabel] != ""
 		addEndpoint(seen.Endpoints, live.ID, past.Choices.Ports)
 		records[live.ID] = past
 	}
-	seen.Memo, seen.Warnings = records.encode(), s.warnings
+	seen.Memo, seen.Warnings = app.WriteMemo(records), s.warnings
 	return seen, nil
 }
 
@@ -143,13 +141,10 @@ func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observatio
 	}
 	live := apps[id]
 	if live == nil {
-		return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Master: s.info.master(), Notes: []string{note}}, Warnings: s.warnings}, nil
+		return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Master: s.info.master(), Notes: []secrets.Text{secrets.PlatformWords(note)}}, Warnings: s.warnings}, nil
 	}
 	view := s.view(ctx, live, health.History{})
 	seen := app.Observation{Facts: s.facts(live, view), Instances: view.Instances(), Endpoints: map[string]app.Endpoint{}, Warnings: s.warnings}
-	if live.confidential() {
-		seen.Instances = app.SilencedInstances(seen.Instances)
-	}
 	addEndpoint(seen.Endpoints, id, appdef.ServicePorts(live.definition(s.info.server())))
 	return seen, nil
 }

@@ -17,6 +17,7 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // liveApp is an app as Marathon printed it.
@@ -36,7 +37,20 @@ func (l *liveApp) definition(server appdef.Server) appdef.Live {
 	return appdef.ReadLive(definition.At[definition.Object](tree), server)
 }
 
-func (l *liveApp) confidential() bool { return l.Labels[appdef.ConfidentialLabel] != "" }
+// knownOf gathers what the tasks of some apps could know.
+func knownOf(apps ...*liveApp) *secrets.Known {
+	return secrets.Know(func(known *secrets.Known) {
+		for _, live := range apps {
+			tree, _ := definition.Unmarshal(live.printed) // It has been decoded once already.
+			known.Public(live.ID)
+			known.Definition(tree)
+			known.MarkedIn(tree, secrets.ReadMark(live.Labels[appdef.ConfidentialLabel]))
+			if len(definition.At[definition.Object](tree, "secrets")) > 0 {
+				known.Unreadable(live.ID + " has secrets from the cluster's own store")
+			}
+		}
+	})
+}
 
 // listing is the apps that the caller may view, by id.
 type listing map[string]*liveApp

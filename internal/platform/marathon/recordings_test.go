@@ -76,7 +76,7 @@ func expectNoDrift(t *testing.T, declared app.Spec, answer []byte, server appdef
 		t.Errorf("false drift: %v", diff)
 	}
 	choices.PortlessCheck = false // the provider would have sent the index
-	return memo{object.Key: {Choices: choices}}.encode()
+	return app.WriteMemo(memo{object.Key: {Choices: choices}})
 }
 
 func TestRecordedRoundTrips(t *testing.T) {

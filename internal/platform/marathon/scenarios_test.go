@@ -14,6 +14,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 type call struct {
@@ -113,7 +114,7 @@ func (p *player) wait(index int) string {
 	id, records := p.ref.Spec.Objects[0].Key, readMemo(p.ref.Memo)
 	past := records[id]
 	past.wrote(p.last, result.Version, append(health.DeploymentIDs(result.Deployments), result.DeploymentID), strings.HasSuffix(write.Path, "/restart"))
-	p.ref.Memo = memo{id: past}.encode()
+	p.ref.Memo = app.WriteMemo(memo{id: past})
 
 	later := p.calls[index+1:]
 	if end := slices.IndexFunc(later, call.writesApp); end >= 0 {
@@ -122,7 +123,7 @@ func (p *player) wait(index int) string {
 	time.Sleep(time.Until(result.Version.Time))
 	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
 	defer cancel()
-	seen, err := rollout.Wait(ctx, rollout.Watch{Options: rollout.Defaults(), Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
+	seen, err := rollout.Wait(ctx, rollout.Watch{Options: app.DefaultWait(), Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
 		return p.observe(ctx, since, id, later, write.MS+int(time.Since(result.Version.Time).Milliseconds()))
 	}})
 	if err == nil {
@@ -131,7 +132,7 @@ func (p *player) wait(index int) string {
 	if seen.Last == nil {
 		return err.Error()
 	}
-	return err.Error() + "\n" + app.StatusOf(seen.Last.Facts).Diagnostics
+	return err.Error() + "\n" + app.StatusOf(seen.Last.Facts, secrets.Redactor{Logs: true}).Diagnostics
 }
 
 // observe gives a client the answers of that moment in advance, so that it needs no server.

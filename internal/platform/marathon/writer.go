@@ -16,10 +16,8 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/rollout"
 )
-
-// maxLostAnswers bounds how often a write is sent that is neither confirmed nor seen to land.
-const maxLostAnswers = 4
 
 // writer changes one app. It forces only our own deployments, and after a lost answer reads before it writes again.
 type writer struct {
@@ -56,51 +54,45 @@ func (m mutation) deletes() bool { return m.request.Method == http.MethodDelete 
 
 // send returns once the write has landed, or is known not to.
 func (w *writer) send(ctx context.Context, m mutation) error {
-	// obstacle is what the error says if time runs out.
-	var obstacle error
-	for lost := 0; ; {
-		var err error
-		if foreign := w.record.foreign(w.deployments()); len(foreign) > 0 {
-			obstacle = &lockedError{appID: w.id, deployments: foreign}
-		} else if err = w.try(ctx, m); err == nil {
-			return nil
-		}
-
-		refused, _ := errors.AsType[*refusal](err)
-		_, isLost := errors.AsType[*httpapi.LostAnswerError](err)
+	lost := false
+	err := rollout.Send(ctx, func() error { return w.try(ctx, m) }, func(obstacle error) (rollout.Delivery, error) {
+		delivery := rollout.Blocked
+		refused, _ := errors.AsType[*refusal](obstacle)
+		_, locked := errors.AsType[*lockedError](obstacle)
+		_, isLost := errors.AsType[*httpapi.LostAnswerError](obstacle)
 		switch {
-		case err == nil:
+		case obstacle == nil, refused != nil && refused.missing() && m.deletes():
+			return rollout.Landed, nil
+		case locked:
 		case isLost || refused == nil && ctx.Err() != nil:
-			lost, obstacle = lost+1, err
+			lost, delivery = true, rollout.Lost
 			w.unanswered, w.record.Unconfirmed = true, &unconfirmedWrite{Before: w.state().Version, Restarts: m.restarts, RestartToken: m.token}
 		case refused == nil:
-			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
-		case refused.missing() && m.deletes():
-			return nil
-		case refused.exists() && lost == 0:
-			return &app.ExistsError{Keys: []string{w.id}, ID: w.id}
+			return delivery, obstacle
+		case refused.exists() && !lost:
+			return delivery, &app.ExistsError{Keys: []string{w.id}, ID: w.id}
 		case len(refused.Deployments) > 0:
 			w.locks = health.DeploymentIDs(refused.Deployments)
 			obstacle = &lockedError{appID: w.id, deployments: w.locks}
-		case refused.exists(), refused.locked(), refused.tooManyDeployments():
-			obstacle = err
-		default:
-			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+		case !refused.exists() && !refused.locked() && !refused.tooManyDeployments():
+			return delivery, obstacle
 		}
-
-		landed, err := w.lookAgain(ctx, m, lost > 0)
-		switch {
+		switch landed, err := w.lookAgain(ctx, m, lost); {
 		case landed:
-			return nil
+			return rollout.Landed, nil
 		case ctx.Err() != nil:
-			return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, obstacle)
-		case err != nil:
-			return err
-		case lost == maxLostAnswers:
-			w.unanswered, w.record.Unconfirmed = false, nil
-			return fmt.Errorf("unable to %s %s in %d tries: %w", m.verb, w.id, lost, obstacle)
+			return delivery, obstacle
+		default:
+			return delivery, err
 		}
+	})
+	if errors.Is(err, rollout.ErrNoEffect) {
+		w.unanswered, w.record.Unconfirmed = false, nil
 	}
+	if err != nil {
+		return fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+	}
+	return nil
 }
 
 func (w *writer) state() health.App {
@@ -114,8 +106,11 @@ func (w *writer) deployments() []string {
 	return slices.Compact(slices.Sorted(slices.Values(append(health.DeploymentIDs(w.state().Deployments), w.locks...))))
 }
 
-// try sends the write once, when no deployment but ours is running.
+// try sends the write once, unless a deployment that is not ours is running.
 func (w *writer) try(ctx context.Context, m mutation) error {
+	if foreign := w.record.foreign(w.deployments()); len(foreign) > 0 {
+		return &lockedError{appID: w.id, deployments: foreign}
+	}
 	request := m.request
 	request.Query = url.Values{}
 	maps.Copy(request.Query, m.request.Query)
@@ -168,7 +163,7 @@ func (w *writer) lookAgain(ctx context.Context, m mutation, mayHaveLanded bool) 
 	case gone && w.live == nil:
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("unable to %s %s: %w", m.verb, w.id, err)
+		return false, err
 	case m.deletes(), w.live != nil && now.Version.Equal(before.Version.Time):
 	case mayHaveLanded && w.shows(now, m):
 		w.touched = true

@@ -14,6 +14,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -35,6 +36,8 @@ type Cluster struct {
 	upgradesOff, servicesOff app.Snapshot[bool]
 	// knownJobs holds the ids of the jobs that this run has submitted or read for a resource.
 	knownJobs sync.Map
+	// memories maps a redacted health.Memory, as JSON, to the whole one that a wait goes on from.
+	memories sync.Map
 	// nodesByHost maps a host's name to the base URL of its NodeManager.
 	nodesByHost sync.Map
 	// nodes holds each NodeManager's containers, and silentNodes a silence for each that has failed to answer.
@@ -88,9 +91,9 @@ func (c *Cluster) Cluster(ctx context.Context) (app.Cluster, error) {
 		health := app.EndpointHealth{URL: endpoints[i]}
 		switch {
 		case failures[i] != nil:
-			health.Message = failures[i].Error()
+			health.Message = secrets.PlatformWords(failures[i].Error())
 		case manager.State != "STARTED":
-			health.Message = "the ResourceManager is " + manager.State
+			health.Message = secrets.PlatformWords("the ResourceManager is " + manager.State)
 		case manager.HAState == "STANDBY":
 			health.Healthy, health.Role = true, "standby"
 		case manager.HAState == "ACTIVE" || manager.HAState == "":
@@ -98,7 +101,7 @@ func (c *Cluster) Cluster(ctx context.Context) (app.Cluster, error) {
 			cluster.Healthy, cluster.Leader = true, endpoints[i]
 			cluster.Attributes["cluster_id"] = strconv.FormatInt(manager.ID, 10)
 		default:
-			health.Message = "the ResourceManager is " + manager.HAState
+			health.Message = secrets.PlatformWords("the ResourceManager is " + manager.HAState)
 		}
 		if cluster.Version == "" || health.Role == "leader" {
 			cluster.Version = manager.HadoopVersion

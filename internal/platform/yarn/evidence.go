@@ -10,6 +10,7 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 const (
@@ -83,16 +84,11 @@ var errMasterSilent = errors.New("no answer from the service's master")
 func (c *Cluster) readService(ctx context.Context, name string) (yarnapi.Service, error) {
 	limited, cancel := context.WithTimeout(ctx, masterPatience)
 	defer cancel()
-	for try := 1; ; try++ {
-		service, err := c.api.Service(limited, name)
-		if err != nil && limited.Err() != nil && ctx.Err() == nil {
-			return service, errMasterSilent
-		}
-		// The Services API answers 500 while a master moves.
-		if !yarnapi.IsServerError(err) || try == 3 || app.Pause(limited, pollInterval) != nil {
-			return service, err
-		}
+	service, err := c.api.Service(limited, name)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return service, errMasterSilent
 	}
+	return service, err
 }
 
 func isMasterTrouble(ctx context.Context, err error) bool {
@@ -142,16 +138,18 @@ func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since 
 
 // lookPatiently looks again for a few seconds while containers wait for their place, as each one briefly does.
 func lookPatiently(ctx context.Context, since time.Time, look func(since time.Time) (sighting, error)) (sighting, error) {
-	for giveUpAt := time.Now().Add(placementPatience); ; since = time.Now() {
-		seen, err := look(since)
-		blocked := slices.ContainsFunc(seen.Facts.RankedProblems(), func(problem app.Problem) bool { return problem.Severity == app.Blocked })
-		if err != nil || !blocked || time.Now().After(giveUpAt) {
-			return seen, err
+	var seen sighting
+	err := rollout.Poll{What: "its containers to be placed", Patience: placementPatience}.Until(ctx, func(now time.Time) (done bool, err error) {
+		if seen.Facts.Components != nil {
+			since = now
 		}
-		if err := app.Pause(ctx, time.Second); err != nil {
-			return seen, err
-		}
+		seen, err = look(since)
+		return !slices.ContainsFunc(seen.Facts.RankedProblems(), func(problem app.Problem) bool { return problem.Severity == app.Blocked }), err
+	})
+	if errors.Is(err, rollout.ErrOutOfPatience) {
+		return seen, nil
 	}
+	return seen, err
 }
 
 // mayHaveLanded reports whether a write that failed may have been carried out all the same.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/yarn/submission"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 // Import reads a service by its name. The Yarnfile of one that does not run cannot be read.
@@ -22,12 +24,17 @@ func (s Services) Import(ctx context.Context, name string) (app.Imported, error)
 	if !yarnfile.IsName(name) {
 		return app.Imported{}, fmt.Errorf("%q is not the name of a service: it has lower-case letters, digits and hyphens", name)
 	}
-	service, err := s.readService(ctx, name)
-	if err != nil {
+	// A master that is just starting, as after a killed create, will soon show the Yarnfile.
+	var service yarnapi.Service
+	err := rollout.Poll{Patience: launchPatience}.Until(ctx, func(time.Time) (done bool, err error) {
+		service, err = s.readService(ctx, name)
+		return !service.IsStub() || service.State != "ACCEPTED" && service.State != "STARTED", err
+	})
+	if err != nil && !errors.Is(err, rollout.ErrOutOfPatience) {
 		return app.Imported{}, fmt.Errorf("as user %s: %w", s.api.User(), err)
 	}
 	if service.IsStub() {
-		return unreadable(name, yarnfile.Sketch(name), "YARN shows the Yarnfile of a running service only, and this one is "+service.State+"."), nil
+		return unreadable(name, yarnfile.StandIn(name), "YARN shows the Yarnfile of a running service only, and this one is "+service.State+"."), nil
 	}
 	live, err := yarnfile.ReadLive(service.Yarnfile)
 	if err != nil {
@@ -64,14 +71,14 @@ func (j Jobs) Import(ctx context.Context, id string) (app.Imported, error) {
 	if application.IsService() {
 		return app.Imported{}, fmt.Errorf("%s is the service %s: import that name as an appdeploy_yarn_app", id, application.Name)
 	}
-	sketch := submission.Sketch(application.Name, application.ApplicationType, application.Queue)
-	return unreadable(application.ID, sketch, "YARN does not show how an application was submitted."), nil
+	standIn := submission.StandIn(application.Name, application.ApplicationType, application.Queue)
+	return unreadable(application.ID, standIn, "YARN does not show how an application was submitted."), nil
 }
 
-func unreadable(id string, sketch definition.Object, why string) app.Imported {
-	return app.Imported{ID: id, Definition: indented(sketch), Unreadable: true, Warnings: []app.Warning{{
+func unreadable(id string, standIn definition.Object, why string) app.Imported {
+	return app.Imported{ID: id, Definition: indented(standIn), Unreadable: true, Warnings: []app.Warning{{
 		Summary: "The definition of " + id + " cannot be read",
-		Detail:  why + " The imported definition is only a sketch. The first one that you configure is taken for what runs, and restarts nothing.",
+		Detail:  why + " The imported definition is only a stand-in. The first one that you configure is taken for what runs, and restarts nothing.",
 	}}}
 }
 

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/yarn/submission"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Inspect reads a service or any application, by its name or its id.
@@ -27,7 +28,7 @@ func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observati
 	if err != nil {
 		return app.Observation{}, err
 	}
-	seen = seen.forOutsiders()
+	seen.Facts.Known = seen.known(false)
 	observation := app.Observation{Gone: seen.Facts.Phase == app.PhaseMissing, Facts: seen.Facts, Instances: seen.Instances, Warnings: seen.warnings}
 	if service := seen.evidence.Service; service != nil {
 		observation.Endpoints = yarnfile.Endpoints(linksWithoutSecrets(*service))
@@ -78,7 +79,7 @@ func (c *Cluster) byRelevance(a, b yarnapi.Application) int {
 }
 
 func missing(why string) sighting {
-	return sighting{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []string{why}}}}
+	return sighting{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(why)}}}}
 }
 
 // lookAtApplication asks the Services API about a service, and else goes by the ResourceManager's record.
@@ -128,6 +129,6 @@ func (c *Cluster) servicesOn(ctx context.Context) bool {
 func destroyed(evidence health.Evidence) sighting {
 	facts := health.Judge(evidence).Facts
 	seen := missing("The service has been destroyed. Its last application, " + evidence.ApplicationID + ", is " + evidence.Application.State + ".")
-	seen.Facts.Master, seen.Facts.LastFailure = facts.Master, app.StatusOf(facts).LastFailure
+	seen.evidence, seen.Facts.Master, seen.Facts.LastFailure = evidence, facts.Master, facts.LatestFailure()
 	return seen
 }

@@ -25,22 +25,22 @@ var (
 
 // Observe never finds a job gone: the ResourceManager forgets ended applications, and a job must not run again for that.
 func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
-	m := readMemo(ref.Memo)
+	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
 	j.knownJobs.Store(ref.ID, true)
 	seen, err := j.observe(ctx, query, func(since time.Time) (sighting, error) {
 		application, err := j.application(ctx, ref.ID, since)
 		if err != nil {
 			return sighting{}, err
 		}
-		evidence := health.Evidence{Name: ref.Spec.Objects[0].Key, Application: application, ApplicationID: ref.ID, Memory: m.Memory}
+		evidence := health.Evidence{Name: declared.Key, Application: application, ApplicationID: ref.ID, Memory: j.recall(m.Memory)}
 		return sighting{evidence: evidence, Finding: health.Judge(evidence)}, nil
 	})
 	if err != nil {
 		return app.Observation{}, err
 	}
-	confidential := seen.confidential()
-	m.remember(seen.Memory, query.Confidential || confidential)
-	observation := app.Observation{Facts: seen.Facts, Memo: m.encode(), Confidential: confidential}
+	seen.Facts.Known = seen.known(!submission.IsStandIn(declared.Normal))
+	m.Memory = j.memorize(seen, declared, query)
+	observation := app.Observation{Facts: seen.Facts, Memo: app.WriteMemo(m), Marked: seen.marked()}
 	if seen.Facts.Master.State == app.MasterUnknown {
 		observation.Superseded = "the ResourceManager does not know " + ref.ID
 	}
@@ -61,6 +61,9 @@ func (j Jobs) CheckVacant(ctx context.Context, ref app.Ref, keys []string) error
 
 // Validate checks the secrets, which Normalize does not get. YARN has no dry run.
 func (Jobs) Validate(_ context.Context, write app.Write) ([]app.Warning, error) {
+	if submission.IsStandIn(write.Comparison.To.Objects[0].Normal) {
+		return nil, app.ErrStandIn
+	}
 	return nil, submission.CheckSecrets(write.Comparison.To.Objects[0], write.Secrets)
 }
 

@@ -45,7 +45,8 @@ func (c *Cluster) List(ctx context.Context, filter app.Filter) (app.Fleet, error
 			mutex.Lock()
 			defer mutex.Unlock()
 			if seen.Facts.Phase != app.PhaseMissing {
-				fleet.Apps[key] = seen.forOutsiders().Facts
+				seen.Facts.Known = seen.known(false)
+				fleet.Apps[key] = seen.Facts
 			}
 			for _, warning := range seen.warnings {
 				warnings[warning.Summary] = warning

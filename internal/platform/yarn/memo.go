@@ -1,11 +1,10 @@
 package yarn
 
 import (
-	"encoding/json"
-
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // memo is the private record of a service. A job uses only its Memory.
@@ -25,25 +24,26 @@ type memo struct {
 	StaleLinks bool `json:"stale_links,omitempty"`
 }
 
-func readMemo(stored app.Memo) memo {
-	var m memo
-	if json.Unmarshal(stored, &m) != nil {
-		return memo{}
+// MemoFormat is that of a service's or a job's memo.
+var MemoFormat = app.MemoFormatOf[memo](1)
+
+// recall returns the memory behind a memo's. That of this run still has the log lines that the memo may not hold.
+func (c *Cluster) recall(saved health.Memory) health.Memory {
+	if whole, kept := c.memories.Load(string(app.WriteMemo(saved))); kept {
+		saved, _ = whole.(health.Memory)
 	}
-	return m
+	return saved
 }
 
-func (m memo) encode() app.Memo {
-	encoded, err := json.Marshal(m)
-	if err != nil {
-		return nil
+// memorize returns what a memo may keep of a look. It keeps no text of an app with write-only secrets, since a refresh lacks their values.
+func (c *Cluster) memorize(seen sighting, declared app.Object, query app.Query) health.Memory {
+	redactor := query.Redactor.With(seen.Facts.Known)
+	if seen.marked() || len(secrets.NamesIn(declared.Source)) > 0 {
+		redactor = redactor.With(secrets.Know(func(known *secrets.Known) { known.UnreadableDefinition("it has write-only secrets") }))
 	}
-	return encoded
-}
-
-func (m *memo) remember(memory health.Memory, confidential bool) {
-	m.Memory = memory
-	if confidential {
-		m.Memory = memory.WithoutText()
+	saved := seen.Memory.Redacted(redactor)
+	if query.Waiting {
+		c.memories.Store(string(app.WriteMemo(saved)), seen.Memory)
 	}
+	return saved
 }

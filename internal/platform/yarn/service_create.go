@@ -9,47 +9,42 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
-const (
-	// maxTries bounds the sending of a write whose answers keep getting lost.
-	maxTries = 3
-	// launchPatience is how long the server may take from storing a Yarnfile to launching it.
-	launchPatience = 20 * time.Second
-)
+// launchPatience is how long the server may take from storing a Yarnfile to launching it.
+const launchPatience = 20 * time.Second
 
 func (w *serviceWrite) create(ctx context.Context) error {
 	request, version := yarnfile.Creation(w.write.Comparison.To.Objects[0], w.write.Secrets)
 	w.memo = memo{}
 	w.memo.setVersion(version)
-	for try := 1; ; try++ {
-		err := w.api.CreateService(ctx, request)
+	err := rollout.Send(ctx, func() error { return w.api.CreateService(ctx, request) }, func(err error) (rollout.Delivery, error) {
 		_, refused := errors.AsType[*yarnapi.Refusal](err)
 		_, lost := errors.AsType[*httpapi.LostAnswerError](err)
+		nameTaken := yarnapi.RefusedWith(err, "is already taken")
 		switch {
 		case err == nil:
-			w.written = true
-			return nil
-		case yarnapi.RefusedWith(err, "is already taken") && !w.unsure:
-			return &app.ExistsError{Keys: []string{w.name}, ID: w.name}
+			return rollout.Landed, nil
+		case nameTaken && !w.unsure:
+			return rollout.Lost, &app.ExistsError{Keys: []string{w.name}, ID: w.name}
 		case !refused && !mayHaveLanded(err):
-			return err
+			return rollout.Lost, err
 		}
-
-		w.unsure = true
-		launched, readErr := w.settleCreate(ctx, refused && !yarnapi.RefusedWith(err, "is already taken"))
-		if readErr != nil {
+		switch launched, readErr := w.settleCreate(ctx, refused && !nameTaken); {
+		case readErr != nil:
 			w.unsure = mayHaveLanded(err)
-			return errors.Join(err, readErr)
+			return rollout.Lost, errors.Join(err, readErr)
+		case launched:
+			return rollout.Landed, nil
 		}
-		if w.written = launched; launched {
-			return nil
+		if w.unsure = lost; !lost {
+			return rollout.Lost, err
 		}
-		if !lost || try == maxTries {
-			w.unsure = false
-			return err
-		}
-	}
+		return rollout.Lost, nil
+	})
+	w.written, w.unsure = err == nil, w.unsure && !errors.Is(err, rollout.ErrNoEffect)
+	return err
 }
 
 // settleCreate finds out what a failed create has left. YARN stores the Yarnfile before its last checks, and a file
@@ -63,7 +58,7 @@ func (w *serviceWrite) settleCreate(ctx context.Context, over bool) (launched bo
 	switch {
 	case errors.Is(err, app.ErrNotFound):
 		return false, nil
-	case launched || err != nil && !errors.Is(err, errOutOfPatience):
+	case launched || err != nil && !errors.Is(err, rollout.ErrOutOfPatience):
 		return launched, err
 	}
 	return false, w.api.DestroyService(ctx, w.name)

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 const (
@@ -32,7 +32,7 @@ func (w *serviceWrite) update(ctx context.Context) error {
 	}
 	edits := yarnfile.EditsOf(comparison)
 	live, err := w.awaitRest(ctx, edits)
-	if err != nil && restart != "" && !edits.Any() && errors.Is(err, errOutOfPatience) {
+	if err != nil && restart != "" && !edits.Any() && errors.Is(err, rollout.ErrOutOfPatience) {
 		return w.relaunch(ctx, restart)
 	}
 	if err != nil {
@@ -83,36 +83,32 @@ func (w *serviceWrite) flex(ctx context.Context, flex yarnfile.Flex) error {
 		return w.memo.Counts[flex.Component] == flex.Count, nil
 	}
 	what := fmt.Sprintf("the master to flex %s to %d, which it does only while the components it depends on are ready", flex.Component, flex.Count)
-	for try := 1; ; try++ {
-		resend, err := w.awaitEffect(ctx, w.api.Flex(ctx, w.name, flex.Component, flex.Count), what, taken)
-		if err == nil {
-			return nil
-		}
-		if !resend || try == maxTries {
-			return fmt.Errorf("flexing %s: %w", flex.Component, err)
-		}
+	send := func() error { return w.api.Flex(ctx, w.name, flex.Component, flex.Count) }
+	if err := rollout.Send(ctx, send, func(err error) (rollout.Delivery, error) { return w.awaitEffect(ctx, err, what, taken) }); err != nil {
+		return fmt.Errorf("flexing %s: %w", flex.Component, err)
 	}
+	return nil
 }
 
-// awaitEffect follows a request that must not arrive twice, until the master shows it. resend is true for one that
-// was lost on its way there.
-func (w *serviceWrite) awaitEffect(ctx context.Context, sendErr error, what string, shown func() (bool, error)) (resend bool, err error) {
+// awaitEffect follows a request that must not arrive twice, until the master shows it.
+func (w *serviceWrite) awaitEffect(ctx context.Context, sendErr error, what string, shown func() (bool, error)) (rollout.Delivery, error) {
 	if sendErr == nil {
 		w.written = true
-		return false, poll(ctx, effectPatience, what, shown)
+		return rollout.Landed, poll(ctx, effectPatience, what, shown)
 	}
 	if !mayHaveLanded(sendErr) {
-		return false, sendErr
+		return rollout.Lost, sendErr
 	}
 	switch readErr := poll(ctx, lostAnswerPatience, what, shown); {
 	case readErr == nil:
 		w.written = true
-		return false, nil
-	case errors.Is(readErr, errOutOfPatience):
-		return !yarnapi.IsServerError(sendErr), sendErr
+		return rollout.Landed, nil
+	case !errors.Is(readErr, rollout.ErrOutOfPatience):
+		w.unsure = true
+	case !yarnapi.IsServerError(sendErr):
+		return rollout.Lost, nil
 	}
-	w.unsure = true
-	return false, sendErr
+	return rollout.Lost, sendErr
 }
 
 // setLifetime changes the ResourceManager's record. The stored Yarnfile keeps the lifetime given at launch.
@@ -149,14 +145,4 @@ func (w *serviceWrite) relaunch(ctx context.Context, token string) error {
 		return w.setLifetime(ctx)
 	}
 	return nil
-}
-
-// look is a fresh look during a write.
-func (w *serviceWrite) look(ctx context.Context) (sighting, error) {
-	return w.lookAtService(ctx, health.Evidence{Name: w.name}, time.Now())
-}
-
-// troubleError tells why a write could not go on.
-func troubleError(what string, facts app.Facts) error {
-	return fmt.Errorf("%s\n%s", what, app.StatusOf(facts).Diagnostics)
 }

@@ -13,13 +13,12 @@ import (
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 const (
 	// masterStartPatience is how long a change waits for a master that is starting.
 	masterStartPatience = 2 * time.Minute
-	// maxFailedStarts ends the waits inside a write, as wait.max_failures does by default.
-	maxFailedStarts = 3
 	// cancelPatience is how long a cancel may touch no container before it counts as stuck.
 	cancelPatience = 10 * time.Second
 )
@@ -54,7 +53,11 @@ func (w *serviceWrite) endUpgrade(ctx context.Context, service yarnapi.Service, 
 	if service.State != yarnapi.ServiceCancelling {
 		// A manual upgrade waits for its operator, and would never finish.
 		if !obsolete && service.State == yarnapi.ServiceExpressUpgrading {
-			if trouble, err := w.awaitUpgrade(ctx); err != nil || trouble == nil {
+			err := w.awaitService(ctx, func(now yarnapi.Service, facts app.Facts) bool {
+				service = now
+				return !now.Upgrading() || slices.ContainsFunc(facts.RankedProblems(), failsReadiness)
+			})
+			if !isHopeless(ctx, err) && (err != nil || !service.Upgrading()) {
 				return err
 			}
 		}
@@ -70,19 +73,30 @@ func (w *serviceWrite) endUpgrade(ctx context.Context, service yarnapi.Service, 
 		}
 	}
 	w.memo.Version, w.memo.Memory.Exits = "", nil
-	trouble, err := w.finishCancel(ctx)
-	if trouble != nil {
+	err := w.finishCancel(ctx)
+	if stopped, waited := errors.AsType[*rollout.Error](err); waited && isHopeless(ctx, err) {
 		w.memo.Refused = yarnfile.Digest(w.wanted())
-		return troubleError("the earlier upgrade was cancelled, but the service has not recovered. The next plan replaces it.", *trouble)
+		stopped.Reason += ". The earlier upgrade was cancelled, but the service has not recovered, so the next plan replaces it"
 	}
 	return err
 }
 
+// failsReadiness finds an instance that has been unready for minutes. That ends no wait, but an upgrade that we did not start is given up.
+func failsReadiness(problem app.Problem) bool {
+	return problem.Severity == app.Failing && problem.Cause == app.CauseHealthCheckFailed
+}
+
+// isHopeless reports a wait that ended for the state of the service, and not for lack of time or sight.
+func isHopeless(ctx context.Context, err error) bool {
+	stopped, waited := errors.AsType[*rollout.Error](err)
+	return waited && ctx.Err() == nil && stopped.Outcome != rollout.Unseen
+}
+
 // finishCancel brings the service back to its stored Yarnfile. A master never ends a cancel that includes a container
 // which is gone (FAILED_UPGRADE), so the service is then launched again.
-func (w *serviceWrite) finishCancel(ctx context.Context) (trouble *app.Facts, err error) {
+func (w *serviceWrite) finishCancel(ctx context.Context) error {
 	stuckApplication, busyAt := "", time.Now()
-	trouble, err = w.awaitService(ctx, "the cancel of the earlier upgrade to end", func(service yarnapi.Service) bool {
+	err := w.awaitService(ctx, func(service yarnapi.Service, _ app.Facts) bool {
 		if !health.CancelIdles(service) {
 			busyAt = time.Now()
 		} else if time.Since(busyAt) > cancelPatience {
@@ -90,45 +104,39 @@ func (w *serviceWrite) finishCancel(ctx context.Context) (trouble *app.Facts, er
 		}
 		return stuckApplication != "" || !service.Upgrading()
 	})
-	if trouble != nil || err != nil || stuckApplication == "" {
-		return trouble, err
+	if err != nil || stuckApplication == "" {
+		return err
 	}
 	err = w.relaunch(ctx, "after the stuck cancel in "+stuckApplication)
 	w.written, w.unsure = false, false // What runs again is the stored Yarnfile, and no part of the new one.
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return w.awaitService(ctx, w.name+" to run again", func(service yarnapi.Service) bool { return service.State == yarnapi.ServiceStable })
+	return w.awaitService(ctx, func(service yarnapi.Service, _ app.Facts) bool { return service.State == yarnapi.ServiceStable })
 }
 
-func (w *serviceWrite) awaitUpgrade(ctx context.Context) (trouble *app.Facts, err error) {
-	return w.awaitService(ctx, "the upgrade of "+w.name+" to end", func(service yarnapi.Service) bool { return !service.Upgrading() })
-}
-
-// awaitService waits until a master's answer is as wanted. It returns the facts if that will not come.
-func (w *serviceWrite) awaitService(ctx context.Context, what string, wanted func(yarnapi.Service) bool) (trouble *app.Facts, err error) {
-	err = poll(ctx, untilDeadline, what, func() (bool, error) {
-		seen, err := w.look(ctx)
-		if err != nil {
-			return false, err
-		}
-		service := *seen.evidence.Service
-		done := !service.IsStub() && wanted(service)
-		if seen.Facts.Phase == app.PhaseFailed || seen.Facts.Phase == app.PhaseStopped || !done && !service.IsStub() && isHopeless(seen.Facts) {
-			trouble = &seen.Facts
-		}
-		return trouble != nil || done, nil
+// awaitService waits until a master's answer is as wanted. The resource's own limits say when to give up.
+func (w *serviceWrite) awaitService(ctx context.Context, wanted func(yarnapi.Service, app.Facts) bool) error {
+	var service yarnapi.Service
+	// YARN ends an upgrade only once every instance is ready, so a quorum is not enough here.
+	options := w.write.Wait
+	options.MinReady = nil
+	_, err := rollout.Wait(ctx, rollout.Watch{
+		Options: options,
+		Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
+			seen, err := w.lookAtService(ctx, health.Evidence{Name: w.name}, since)
+			if errors.Is(err, app.ErrNotFound) {
+				service = yarnapi.Service{}
+				return app.Observation{Gone: true}, nil
+			} else if err != nil {
+				return app.Observation{}, err
+			}
+			service, seen.Facts.Known = *seen.evidence.Service, seen.known(true)
+			return app.Observation{Facts: seen.Facts}, nil
+		},
+		Done: func(seen app.Observation) bool { return !service.IsStub() && wanted(service, seen.Facts) },
 	})
-	return trouble, err
-}
-
-func isHopeless(facts app.Facts) bool {
-	return slices.ContainsFunc(facts.Components, func(component app.Component) bool {
-		return slices.ContainsFunc(component.Problems, func(problem app.Problem) bool {
-			return problem.Severity == app.Final ||
-				problem.Severity == app.Failing && (component.FailedStarts >= maxFailedStarts || problem.Cause == app.CauseHealthCheckFailed)
-		})
-	})
+	return err
 }
 
 // upgradeIfNeeded reports whether the upgrade also does the restart, if one is asked for. YARN drops a flex during an
@@ -167,11 +175,7 @@ func (w *serviceWrite) upgradeIfNeeded(ctx context.Context, live yarnfile.Live, 
 	w.memo.StaleLinks, w.memo.Memory.Exits = w.memo.StaleLinks || edits.Quicklinks, nil
 
 	if flexFollows || restart == "" && w.write.Comparison.Restart != "" {
-		trouble, err := w.awaitUpgrade(ctx)
-		if trouble != nil {
-			err = troubleError("the upgrade has failed, so the rest of the change was not made.", *trouble)
-		}
-		return restart != "", err
+		return restart != "", w.awaitService(ctx, func(service yarnapi.Service, _ app.Facts) bool { return !service.Upgrading() })
 	}
 	return restart != "", nil
 }
@@ -186,16 +190,22 @@ func (w *serviceWrite) beginUpgrade(ctx context.Context, upgrade yarnfile.Upgrad
 		}
 		return service.Upgrading() || service.Version == version, err
 	}
-	for try := 1; ; try++ {
+	send := func() error {
+		if len(tried) > 0 {
+			version = yarnfile.UnusedVersion(version)
+		}
 		tried = append(tried, version)
-		resend, err := w.awaitEffect(ctx, w.api.UpgradeService(ctx, w.name, upgrade.JSON(version)), "the master to begin the upgrade", begun)
-		if w.written {
-			w.memo.setVersion(version)
-			return err
-		}
-		if versionTaken := yarnapi.RefusedWith(err, "already exists", "is already at version"); !resend && !versionTaken || try == maxTries {
-			return err
-		}
-		version = yarnfile.UnusedVersion(version)
+		return w.api.UpgradeService(ctx, w.name, upgrade.JSON(version))
 	}
+	err := rollout.Send(ctx, send, func(sendErr error) (rollout.Delivery, error) {
+		delivery, err := w.awaitEffect(ctx, sendErr, "the master to begin the upgrade", begun)
+		if yarnapi.RefusedWith(err, "already exists", "is already at version") {
+			return rollout.Lost, nil
+		}
+		return delivery, err
+	})
+	if w.written {
+		w.memo.setVersion(version)
+	}
+	return err
 }

@@ -26,9 +26,9 @@ var (
 
 // Observe looks at a service. Only the lack of a stored Yarnfile means that it is gone: a dead one is still there.
 func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
-	m, declared := readMemo(ref.Memo), ref.Spec.Objects[0]
-	known := health.Evidence{Name: declared.Key, Counts: m.Counts, Memory: m.Memory, Endless: yarnfile.IsEndless(declared.Normal)}
-	if known.Counts == nil && !yarnfile.IsSketch(declared.Normal) {
+	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
+	known := health.Evidence{Name: declared.Key, Counts: m.Counts, Memory: s.recall(m.Memory), Endless: yarnfile.IsEndless(declared.Normal)}
+	if known.Counts == nil && !yarnfile.IsStandIn(declared.Normal) {
 		known.Counts = yarnfile.Counts(declared.Normal)
 	}
 	seen, err := s.observe(ctx, query, func(since time.Time) (sighting, error) { return s.lookAtService(ctx, known, since) })
@@ -40,8 +40,9 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 	}
 
 	service := *seen.evidence.Service
-	observation := app.Observation{Facts: seen.Facts, Warnings: seen.warnings, Superseded: m.superseded(service), Confidential: seen.confidential()}
-	m.remember(seen.Memory, query.Confidential || observation.Confidential)
+	seen.Facts.Known = seen.known(!yarnfile.IsStandIn(declared.Normal))
+	observation := app.Observation{Facts: seen.Facts, Warnings: seen.warnings, Superseded: m.superseded(service), Marked: seen.marked()}
+	m.Memory = s.memorize(seen, declared, query)
 	if application := seen.evidence.Application; application != nil {
 		m.Tokens = m.Tokens.WithUser(application.User)
 	}
@@ -56,7 +57,7 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 			return app.Observation{}, err
 		}
 	}
-	observation.Endpoints, observation.Memo = yarnfile.Endpoints(m.Tokens.Links(declared.Normal)), m.encode()
+	observation.Endpoints, observation.Memo = yarnfile.Endpoints(m.Tokens.Links(declared.Normal)), app.WriteMemo(m)
 	return observation, nil
 }
 
@@ -110,7 +111,7 @@ func (s Services) assess(ctx context.Context, m *memo, seen sighting, spec app.S
 	if m.Upgrading || yarnfile.IncludesServices(object.Normal) {
 		object.Normal = live.Recounted(object.Normal)
 	} else {
-		object.Normal = live.Drifted(object.Normal, m.Tokens, m.StaleLinks)
+		object.Normal = yarnfile.WithPlainSecrets(live.Drifted(object.Normal, m.Tokens, m.StaleLinks), object.Normal)
 	}
 	spec.Objects = []app.Object{object}
 	return &spec, nil
@@ -144,6 +145,10 @@ func (s Services) CheckVacant(ctx context.Context, _ app.Ref, keys []string) err
 
 // Validate checks the secrets, which Normalize does not get. YARN has no dry run.
 func (Services) Validate(_ context.Context, write app.Write) ([]app.Warning, error) {
+	// A restart of a service that is down runs the Yarnfile that YARN has stored, and sends none.
+	if write.Create && yarnfile.IsStandIn(write.Comparison.To.Objects[0].Normal) {
+		return nil, app.ErrStandIn
+	}
 	return nil, yarnfile.CheckSecrets(write.Comparison.To.Objects[0].Source, write.Secrets)
 }
 
@@ -153,7 +158,7 @@ func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, erro
 		return app.Receipt{}, err
 	}
 	defer s.wrote()
-	d := serviceWrite{Services: s, write: write, name: write.Comparison.To.Objects[0].Key, memo: readMemo(write.Ref.Memo)}
+	d := serviceWrite{Services: s, write: write, name: write.Comparison.To.Objects[0].Key, memo: app.ReadMemo[memo](write.Ref.Memo)}
 	var err error
 	switch {
 	case write.Create:
@@ -163,7 +168,7 @@ func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, erro
 	default:
 		err = d.update(ctx)
 	}
-	receipt := app.Receipt{Memo: d.memo.encode()}
+	receipt := app.Receipt{Memo: app.WriteMemo(d.memo)}
 	if d.written {
 		receipt.Written = write.Keys
 	} else if d.unsure {
@@ -188,6 +193,9 @@ func (s Services) Delete(ctx context.Context, deletion app.Deletion) error {
 	return s.destroy(ctx, deletion.Keys[0], deletion.Reason)
 }
 
+// destroyPatience covers the graceful stop of a master, during which YARN refuses to destroy its service.
+const destroyPatience = 30 * time.Second
+
 // destroy kills first if there is a reason to record, since a graceful stop has no place for one.
 func (s Services) destroy(ctx context.Context, name, reason string) error {
 	if reason != "" {
@@ -201,7 +209,7 @@ func (s Services) destroy(ctx context.Context, name, reason string) error {
 			}
 		}
 	}
-	return poll(ctx, 30*time.Second, "YARN to destroy "+name, func() (bool, error) {
+	return poll(ctx, destroyPatience, "YARN to destroy "+name, func() (bool, error) {
 		err := s.api.DestroyService(ctx, name)
 		// YARN refuses while the master is still stopping, and reports a failed clean-up of ZooKeeper when all else is gone.
 		if yarnapi.IsServerError(err) {
@@ -217,7 +225,7 @@ func (s Services) destroy(ctx context.Context, name, reason string) error {
 func (c *Cluster) kill(ctx context.Context, id, message string) error {
 	err := c.api.Kill(ctx, id, message)
 	if err == nil {
-		err = poll(ctx, untilDeadline, id+" to end", func() (bool, error) {
+		err = poll(ctx, 0, id+" to end", func() (bool, error) {
 			application, err := c.api.Application(ctx, id)
 			return application.Ended(), err
 		})

@@ -1,10 +1,11 @@
 // Package fakeplatform is a small platform in memory, for testing the shared
 // core alone. It can assign ids and hide definitions, as YARN does.
 //
-// An object has a name, a count and an image. The image "crash" fails to start,
-// and "missing" cannot be fetched. A changed disk recreates the object and loses
-// its data, a changed queue replaces the app, a changed note restarts nothing,
-// and password is a secret path. wave orders objects, and job runs one once.
+// An object has a name, a count, an image and an env. An image that starts with "crash" fails to
+// start and prints the object, one with "missing" cannot be fetched, and one with "refused" is not
+// written. A changed disk recreates the object and loses its data; so does a size, but only to
+// shrink. A changed queue replaces the app, a changed note restarts nothing, and password is a
+// secret path. wave orders objects, and job runs one once. Objects carry their owner's mark.
 package fakeplatform
 
 import (
@@ -59,7 +60,7 @@ func (f Format) ID(spec app.Spec) string {
 // Classify implements app.Format.
 func (f Format) Classify(comparison app.Comparison) app.Change {
 	change := app.Change{Objects: map[string]app.Action{}}
-	costs := map[string]app.Action{"note": app.ActionUpdate, "wave": app.ActionUpdate, "count": app.ActionScale, "disk": app.ActionRecreate}
+	costs := map[string]app.Action{"note": app.ActionUpdate, "wave": app.ActionUpdate, "count": app.ActionScale, "disk": app.ActionRecreate, "size": app.ActionUpdate}
 	for _, key := range comparison.From.Keys() {
 		if _, stays := comparison.To.Find(key); !stays {
 			change.Objects[key] = app.ActionDelete
@@ -79,8 +80,10 @@ func (f Format) Classify(comparison app.Comparison) app.Change {
 		if comparison.Restart != "" && !object.RunsOnce || slices.Contains(comparison.Down, object.Key) {
 			action = max(action, app.ActionRestart)
 		}
-		if _, exists := comparison.From.Find(object.Key); !exists {
+		if from, exists := comparison.From.Find(object.Key); !exists {
 			action, change.MovesEndpoints = app.ActionUpdate, true
+		} else if shrinks(from.Normal, object.Normal) {
+			action = app.ActionRecreate
 		}
 		if action > app.ActionNone {
 			change.Objects[object.Key] = action
@@ -93,6 +96,12 @@ func (f Format) Classify(comparison app.Comparison) app.Change {
 	return change
 }
 
+func shrinks(from, to definition.Object) bool {
+	was, _ := definition.AsInt(from["size"])
+	is, _ := definition.AsInt(to["size"])
+	return is < was
+}
+
 // Exposure implements app.Format.
 func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 	return map[string]app.Exposure{"count": app.Shown, "image": app.Shown, "password": app.Secret}[path[0].Field]
@@ -100,7 +109,7 @@ func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 
 // StoredData implements app.Format.
 func (Format) StoredData(object app.Object, _ app.Memo) string {
-	if object.Normal["disk"] != nil {
+	if object.Normal["disk"] != nil || object.Normal["size"] != nil {
 		return "its disk"
 	}
 	return ""

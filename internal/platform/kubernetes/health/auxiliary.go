@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // firstStatusPatience is how long a new custom object may be without a status. Some kinds have one that nothing ever writes.
@@ -47,14 +48,14 @@ func (l *look) judgeByConditions(judged verdict, object *kubeapi.Object) (verdic
 	result := standardStatus(fields)
 	switch {
 	case l.awaitsFirstStatus(object, fields):
-		judged.Unsettled = "its controller has not reported on it yet"
+		judged.Progressing = "its controller has not reported on it yet"
 	case hasOutdatedVerdict(object):
-		judged.Unsettled = fmt.Sprintf("its controller has not yet seen generation %d", object.Meta.Generation)
+		judged.Progressing = fmt.Sprintf("its controller has not yet seen generation %d", object.Meta.Generation)
 	case result.Status == status.FailedStatus:
-		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "its controller has given up", Detail: result.Message}}
+		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "its controller has given up", Detail: secrets.PlatformWords(result.Message)}}
 	case result.Status == status.InProgressStatus:
-		judged.Unsettled = "its controller does not call it ready"
-		judged.Problems = []app.Problem{{Severity: app.Transient, Summary: "it is not ready", Detail: result.Message}}
+		judged.Progressing = "its controller does not call it ready"
+		judged.Problems = []app.Problem{{Severity: app.Transient, Summary: "it is not ready", Detail: secrets.PlatformWords(result.Message)}}
 	}
 	return judged, nil
 }

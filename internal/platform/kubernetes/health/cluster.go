@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // clusterTimeout is how long an API server may take before it is reported dead.
@@ -33,7 +34,7 @@ func (o *Observer) Cluster(parent context.Context) (app.Cluster, error) {
 	}
 	endpoint := app.EndpointHealth{URL: o.api.Host(), Healthy: err == nil}
 	if err != nil {
-		endpoint.Message = err.Error()
+		endpoint.Message = secrets.PlatformWords(err.Error())
 	}
 	cluster.Healthy, cluster.Endpoints = endpoint.Healthy, []app.EndpointHealth{endpoint}
 	return cluster, nil

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -103,18 +104,18 @@ func (c container) crashing(at moment) bool {
 }
 
 // causeOfCrash claims a memory kill only on the runtime's word, and a probe only on the kubelet's.
-func (c container) causeOfCrash(podEvents events) (cause app.Cause, probe string) {
+func (c container) causeOfCrash(podEvents events) (cause app.Cause, probe secrets.Text) {
 	end := c.crash()
 	if end.Reason == "OOMKilled" {
-		return app.CauseOutOfMemory, ""
+		return app.CauseOutOfMemory, probe
 	}
 	own := podEvents.ofContainer(c.Name, time.Time{})
 	killed := own.lastProbeKill()
 	// The kubelet stops recording an event that recurs, so an old one may stand for this run too.
 	if killed != nil && (!lastSeen(killed).Before(end.StartedAt.Time) || killed.Count > 1) {
-		return app.CauseHealthCheckFailed, cmp.Or(own.lastProbeFailure("Liveness", "Startup"), killed.Message)
+		return app.CauseHealthCheckFailed, cmp.Or(own.lastProbeFailure("Liveness", "Startup"), secrets.PlatformWords(killed.Message))
 	}
-	return app.CauseError, ""
+	return app.CauseError, probe
 }
 
 // mayBeProbeKill reports whether the event that would blame a probe for the crash may still be on its way. A kubelet
@@ -170,7 +171,7 @@ func (c container) obstacle() (app.Problem, bool) {
 		return app.Problem{}, false
 	}
 	problem, found := obstacles[c.State.Waiting.Reason]
-	problem.Summary, problem.Detail = fmt.Sprintf("%s cannot start (%s)", c, c.State.Waiting.Reason), c.State.Waiting.Message
+	problem.Summary, problem.Detail = fmt.Sprintf("%s cannot start (%s)", c, c.State.Waiting.Reason), secrets.PlatformWords(c.State.Waiting.Message)
 	return problem, found
 }
 
@@ -189,7 +190,7 @@ func (c container) unready(podEvents events, unreadySince, now time.Time) (app.P
 		problem.Summary = c.String() + " does not pass its readiness probe"
 		tolerated := max(minProbeGrace, time.Duration(probe.FailureThreshold)*time.Duration(probe.PeriodSeconds)*time.Second)
 		if now.Sub(started) > tolerated+time.Duration(probe.InitialDelaySeconds)*time.Second || unreadySince.After(started.Add(statusLag)) {
-			problem.Severity, problem.EvidenceLate = app.Blocked, problem.Output == ""
+			problem.Severity, problem.EvidenceLate = app.Blocked, problem.Output.Empty()
 		}
 	}
 	return problem, true
@@ -212,13 +213,13 @@ func (c container) doomed(podEvents events, at moment) (app.Problem, bool) {
 	}
 	round := time.Duration(probe.PeriodSeconds+probe.TimeoutSeconds)*time.Second + statusLag
 	words := own.ofContainer(c.Name, at.now.Add(-round)).lastProbeFailure("Liveness")
-	return app.Problem{Cause: app.CauseHealthCheckFailed, Summary: c.String() + " has just failed its liveness probe", Output: words}, at.waiting && words != ""
+	return app.Problem{Cause: app.CauseHealthCheckFailed, Summary: c.String() + " has just failed its liveness probe", Output: words}, at.waiting && !words.Empty()
 }
 
 func (c container) report(podEvents events) app.Container {
 	report := app.Container{Name: c.Name, Restarts: int(c.RestartCount)}
 	if end := c.lastEnd(); end != nil {
-		report.Reason, report.ExitCode, report.Message = end.Reason, new(int(end.ExitCode)), end.Message
+		report.Reason, report.ExitCode, report.Message = end.Reason, new(int(end.ExitCode)), secrets.AppWords(end.Message)
 	}
 	if problem, blocked := c.obstacle(); blocked {
 		report.Cause, report.Reason, report.Message = problem.Cause, c.State.Waiting.Reason, problem.Detail

@@ -49,6 +49,7 @@ func (l *look) judgeCronJob(ctx context.Context, object *kubeapi.Object) (verdic
 		if err != nil {
 			return verdict{}, err
 		}
+		judged.sources = append(judged.sources, ran.sources...)
 		for _, instance := range ran.instances {
 			instance.Component, instance.Current = judged.Key, current
 			judged.instances = append(judged.instances, instance)

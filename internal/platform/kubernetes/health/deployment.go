@@ -45,7 +45,7 @@ func readDeployment(object *kubeapi.Object) (*workload, error) {
 		if match := namedSet.FindStringSubmatch(c.Message); match != nil && w.Stale == "" && d.Status.UpdatedReplicas > 0 {
 			progressingSet = match[1]
 		}
-		if c.Reason == "ProgressDeadlineExceeded" && w.Stale == "" && w.Unsettled != "" {
+		if c.Reason == "ProgressDeadlineExceeded" && w.Stale == "" && w.Progressing != "" {
 			w.ending = &ending{plain, app.CauseDeadlineExceeded, c.LastUpdateTime.Time}
 		}
 	}

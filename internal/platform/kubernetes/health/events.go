@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-appdeploy/internal/secrets"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -60,12 +62,12 @@ func (e events) lastProbeKill() *corev1.Event {
 	return e.where(func(event *corev1.Event) bool { return strings.Contains(event.Message, " probe, will be restarted") }).last("Killing")
 }
 
-// lastProbeFailure returns the kubelet's words on the latest failure of one of these probes, or "".
-func (e events) lastProbeFailure(probes ...string) string {
+// lastProbeFailure returns the kubelet's words on the latest failure of one of these probes. They quote the probe's output.
+func (e events) lastProbeFailure(probes ...string) secrets.Text {
 	for _, event := range slices.Backward(e) {
 		if probe, _, _ := strings.Cut(event.Message, " "); event.Reason == "Unhealthy" && slices.Contains(probes, probe) {
-			return event.Message
+			return secrets.AppWords(event.Message)
 		}
 	}
-	return ""
+	return secrets.Text{}
 }

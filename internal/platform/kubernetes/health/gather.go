@@ -12,6 +12,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -42,12 +43,19 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 	judged := assess(w, seen)
 	for _, found := range judged.findings {
 		judged.Problems = append(judged.Problems, l.withLog(ctx, found))
+		if found.log != (logRef{}) {
+			judged.sources = append(judged.sources, func(known *secrets.Known) { known.LogCommand(found.log.command()) })
+		}
 	}
 	if l.query.Waiting {
 		l.memory.witness(rolloutID{w.meta.UID, seen.lineage.revision}, judged.current)
 	}
 	if !l.thorough {
 		judged.instances = nil
+	}
+	if judged.hasAppWords() {
+		judged.sources = append(judged.sources, l.learnConfigs(ctx, w, seen.pods)...)
+		judged.sources = append(judged.sources, func(known *secrets.Known) { known.LogCommand("kubectl describe pods -n " + w.meta.Namespace) })
 	}
 	if l.thorough || l.query.Waiting || !judged.State().Healthy() {
 		for _, resource := range denied {

@@ -16,6 +16,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // DeletedReason is the reason of the Event that records why the provider deleted an object.
@@ -31,7 +32,7 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 	if err != nil {
 		return app.Observation{}, err
 	}
-	l := o.newLook(app.Query{})
+	l := o.newLook(app.Query{Redactor: secrets.Redactor{Logs: lookup.Logs}})
 	l.thorough = true
 	ref := resource.Ref(cmp.Or(lookup.Scope, metav1.NamespaceDefault), lookup.Name)
 	object, err := o.api.Read(ctx, ref, kubeapi.Snapshot)
@@ -55,7 +56,7 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 }
 
 func gone(note string) app.Observation {
-	return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Notes: []string{note}}}
+	return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(note)}}}
 }
 
 func (l *look) whyGone(ctx context.Context, ref kubeapi.Ref) string {

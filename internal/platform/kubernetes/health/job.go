@@ -52,7 +52,7 @@ func readJob(object *kubeapi.Object) (*workload, error) {
 	}
 	w.RunsToEnd, w.Expected, w.platformState = true, &expected, "Running"
 	w.Ready = min(expected, int(job.Status.Succeeded)+w.Serving)
-	w.Unsettled = "it has not finished"
+	w.Progressing = "it has not finished"
 
 	for _, c := range job.Status.Conditions {
 		plain := condition{string(c.Type), string(c.Status), c.Reason, c.Message}
@@ -62,7 +62,7 @@ func readJob(object *kubeapi.Object) (*workload, error) {
 		}
 		// FailureTarget comes first, while the pods and their logs are still there.
 		if c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget {
-			w.Phase, w.platformState, w.Unsettled = app.PhaseFailed, string(batchv1.JobFailed), ""
+			w.Phase, w.platformState, w.Progressing = app.PhaseFailed, string(batchv1.JobFailed), ""
 			w.Ready, w.Serving = int(job.Status.Succeeded), 0
 			w.ending = &ending{plain, app.CauseError, c.LastTransitionTime.Time}
 			if c.Reason == batchv1.JobReasonDeadlineExceeded {
@@ -75,7 +75,7 @@ func readJob(object *kubeapi.Object) (*workload, error) {
 	case complete:
 		// A success policy can end a Job short of its completions.
 		expected = min(expected, int(job.Status.Succeeded))
-		w.Phase, w.platformState, w.Unsettled = app.PhaseCompleted, string(batchv1.JobComplete), ""
+		w.Phase, w.platformState, w.Progressing = app.PhaseCompleted, string(batchv1.JobComplete), ""
 		w.Ready, w.idle = expected, true
 		// Its status must read the same once its TTL has removed it.
 		w.conditions = nil

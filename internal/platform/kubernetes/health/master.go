@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // masterOf picks one controller to speak for an app: that of the workload in most need of
@@ -32,7 +33,7 @@ func masterOf(verdicts []verdict) app.Master {
 func (w *workload) master() app.Master {
 	master := app.Master{
 		State: app.MasterRunning, PlatformState: w.platformState, ID: w.object.String(),
-		Diagnostics: describeConditions(w.conditions), Attributes: map[string]string{},
+		Diagnostics: secrets.PlatformWords(describeConditions(w.conditions)), Attributes: map[string]string{},
 	}
 	if w.observedGeneration != nil {
 		master.Attributes["generation"] = strconv.FormatInt(w.object.Meta.Generation, 10)
@@ -47,7 +48,7 @@ func (w *workload) master() app.Master {
 	case w.Phase == app.PhaseFailed:
 		master.State = app.MasterFailed
 	case w.Stale != "":
-		master.State, master.PlatformState, master.Diagnostics = app.MasterStarting, "NotObserved", w.Stale
+		master.State, master.PlatformState, master.Diagnostics = app.MasterStarting, "NotObserved", secrets.PlatformWords(w.Stale)
 	}
 	return master
 }

@@ -12,6 +12,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
 const (
@@ -31,6 +32,7 @@ type memory struct {
 	logs    map[logRef]keptLog
 	denials map[denial]time.Time
 	events  app.Snapshots[eventTopic, []*corev1.Event]
+	configs app.Snapshots[manifest.Key, config]
 }
 
 type rolloutID struct {

@@ -63,6 +63,8 @@ type verdict struct {
 	instances   []app.Instance
 	// stopDeclared is true if our own definition paused or suspended the object.
 	stopDeclared bool
+	// sources tell what the object's instances could know.
+	sources []source
 }
 
 func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
@@ -89,13 +91,6 @@ func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
 }
 
 func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, error) {
-	if IsConfidential(object) && !l.query.Confidential && !l.query.Waiting {
-		// The caller does not know that the app has secrets, and so will not scrub what it is given.
-		l.query.Confidential = true
-		defer func() { l.query.Confidential = false }()
-		judged, err := l.judge(ctx, object)
-		return judged.silenced(), err
-	}
 	var judged verdict
 	var err error
 	switch read := ruleFor(object.Resource); {
@@ -111,6 +106,10 @@ func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, erro
 	}
 	if object.Meta.DeletionTimestamp != nil {
 		judged.Problems = append(judged.Problems, app.Problem{Severity: app.Final, Cause: app.CauseKilled, Summary: "it is being deleted"})
+	}
+	// A controller's words on a healthy object quote none of its values, and a plan reads many of those.
+	if len(judged.Problems) > 0 || judged.lastFailure != nil || !judged.State().Healthy() || l.thorough {
+		judged.sources = append(judged.sources, learnObject(object))
 	}
 	return judged, err
 }
@@ -128,7 +127,7 @@ func missingVerdict(ref kubeapi.Ref) verdict {
 }
 
 func factsOf(verdicts []verdict) app.Facts {
-	facts := app.Facts{Master: masterOf(verdicts)}
+	facts := app.Facts{Master: masterOf(verdicts), Known: knownFrom(verdicts)}
 	var stopped []verdict
 	for _, judged := range verdicts {
 		facts.Components = append(facts.Components, judged.Component)

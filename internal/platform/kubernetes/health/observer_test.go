@@ -1,7 +1,6 @@
 package health_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 func TestHealthyAppCostsLittle(t *testing.T) {
@@ -35,7 +35,7 @@ func TestStatusDoesNotGrowWithThePods(t *testing.T) {
 			all = append(all, pod{name: fmt.Sprint("p", 1000+i), status: backingOff("Error", 1)}.String())
 		}
 		facts := newCluster(t).observe(app.Query{}, all...).Facts
-		return len(app.StatusOf(facts).Diagnostics)
+		return len(app.StatusOf(facts, secrets.Redactor{Logs: true}).Diagnostics)
 	}
 	if few, many := size(2), size(200); many > few+2 {
 		t.Errorf("diagnostics grew from %d to %d bytes", few, many)
@@ -46,7 +46,7 @@ func TestWaitRemembersThePodThatAJobDeleted(t *testing.T) {
 	c, query, started := newCluster(t), app.Query{Waiting: true}, "startTime: "+ago(time.Minute)
 	c.observe(query, objects(workload("Job", "", started), pod{name: "a", owner: "web", spec: "restartPolicy: OnFailure", status: backingOff("Error", 9)})...)
 	c.forbidden = []string{"log"}
-	status := app.StatusOf(c.observe(query, workload("Job", "", started+`, conditions: [{type: Failed, status: "True"}]`)).Facts)
+	status := app.StatusOf(c.observe(query, workload("Job", "", started+`, conditions: [{type: Failed, status: "True"}]`)).Facts, secrets.Redactor{Logs: true})
 	if !strings.Contains(status.Diagnostics, "exit code 9") || !strings.Contains(status.Diagnostics, "the last log line") {
 		t.Errorf("got %s", status.Diagnostics)
 	}
@@ -78,24 +78,27 @@ func TestLateEvidenceIsMarked(t *testing.T) {
 	}
 }
 
-func TestConfidentialLogIsReadOnlyInAWait(t *testing.T) {
+func TestALogIsReadOnlyInAWait(t *testing.T) {
 	for _, waiting := range []bool{false, true} {
 		c := newCluster(t)
-		c.observe(app.Query{Confidential: true, Waiting: waiting}, deployment(oneUnready, pod{name: "a", status: backingOff("Error", 1)})...)
+		c.observe(app.Query{Waiting: waiting}, deployment(oneUnready, pod{name: "a", status: backingOff("Error", 1)})...)
 		if slices.Contains(c.asked, "log") != waiting {
 			t.Errorf("waiting is %t, and it asked for %q", waiting, c.asked)
 		}
 	}
 }
 
-func TestMarkedAppIsNotQuotedToOtherReaders(t *testing.T) {
-	c := newCluster(t)
-	talkative := strings.Replace(backingOff("Error", 1), "reason: Error", "reason: Error, message: hunter2", 1)
-	all := deployment(oneUnready, pod{name: "a", status: talkative}, pod{name: "b", status: backingOff("OOMKilled", 137)})
-	all[0] = strings.Replace(all[0], "annotations: {", `annotations: {appdeploy/confidential: "[]", `, 1)
-	text, _ := json.Marshal(c.observe(app.Query{}, all...))
-	if strings.Contains(string(text), "hunter2") || !strings.Contains(string(text), "exit code 1") || slices.Contains(c.asked, "log") {
-		t.Errorf("asked for %q and said %s", c.asked, text)
+func TestASecretIsReadOnlyToQuoteTheApp(t *testing.T) {
+	const spec = "restartPolicy: Always, containers: [{name: app, envFrom: [{secretRef: {name: db}}]}]"
+	for message, wantRead := range map[string]bool{"": false, "hunter2": true} {
+		c := newCluster(t)
+		c.forbidden = []string{"secrets"}
+		status := strings.Replace(backingOff("Error", 1), "reason: Error", `reason: Error, message: "`+message+`"`, 1)
+		facts := c.observe(app.Query{}, deployment(oneUnready, pod{name: "a", spec: spec, status: status})...).Facts
+		said := app.StatusOf(facts, secrets.Redactor{}).Diagnostics
+		if strings.Contains(said, "withheld") != wantRead || strings.Contains(said, "hunter2") || !strings.Contains(said, "exit code 1") {
+			t.Errorf("with the message %q it said %s", message, said)
+		}
 	}
 }
 

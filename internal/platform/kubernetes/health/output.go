@@ -1,16 +1,15 @@
 package health
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -23,8 +22,7 @@ const (
 // having the kubelet fall back to the log would mean changing the user's pod template.
 func (l *look) withLog(ctx context.Context, found finding) app.Problem {
 	problem := found.Problem
-	// Outside a wait nobody knows a confidential app's secrets, so its log could not be scrubbed.
-	if found.log == (logRef{}) || (l.query.Confidential && !l.query.Waiting) || l.fleet != nil {
+	if found.log == (logRef{}) || !l.query.Waiting && !l.query.Redactor.Logs {
 		return problem
 	}
 	log := l.lastLines(ctx, found.log)
@@ -33,18 +31,16 @@ func (l *look) withLog(ctx context.Context, found finding) app.Problem {
 		problem.EvidenceLate = problem.EvidenceLate || log.late
 		return problem
 	}
-	problem.Output = strings.TrimSpace(problem.Output + "\nLast log lines of " + found.log.container + ":\n" + text)
+	problem.Output = problem.Output.And(secrets.LogLines("Last log lines of " + found.log.container + ":\n" + text))
 	if problem.Failure != nil {
 		failure := *problem.Failure
 		failure.Containers = slices.Clone(failure.Containers)
 		for i, c := range failure.Containers {
-			if c.Name == found.log.container && c.Message == "" {
-				failure.Containers[i].Message = text
+			if c.Name == found.log.container && c.Message.Empty() {
+				failure.Containers[i].Message = secrets.LogLines(text)
 			}
 		}
-		if failure.Message == "" {
-			failure.Message = app.CleanTail(text, app.MaxTextBytes)
-		}
+		failure.Message = cmp.Or(failure.Message, secrets.LogLines(text))
 		problem.Failure = &failure
 	}
 	return problem
@@ -75,22 +71,10 @@ func (l *look) lastLines(ctx context.Context, ref logRef) keptLog {
 	return kept
 }
 
-// ConfidentialAnnotation is on the objects that hold a write-only secret, and on their app's workloads. It lists the
-// object's own secrets.Paths.
-const ConfidentialAnnotation = "appdeploy/confidential"
-
-// IsConfidential reports whether an object has that mark.
-func IsConfidential(object *kubeapi.Object) bool {
-	if !bytes.Contains(object.JSON, []byte(ConfidentialAnnotation)) {
-		return false
+func (r logRef) command() string {
+	command := "kubectl logs -n " + r.namespace + " " + r.pod + " -c " + r.container
+	if r.previous {
+		command += " --previous"
 	}
-	partial, err := kubeapi.Decode[metav1.PartialObjectMetadata](object)
-	return err != nil || partial.Annotations[ConfidentialAnnotation] != ""
-}
-
-// silenced leaves out all text that the app wrote, or that may quote its definition.
-func (v verdict) silenced() verdict {
-	facts := app.Facts{Components: []app.Component{v.Component}, Master: v.master, LastFailure: v.lastFailure}.Silenced()
-	v.Component, v.master, v.lastFailure, v.instances = facts.Components[0], facts.Master, facts.LastFailure, app.SilencedInstances(v.instances)
-	return v
+	return command
 }

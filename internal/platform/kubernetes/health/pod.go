@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // finding is a problem, and where the log that would explain it is.
@@ -129,7 +130,7 @@ func compareProblems(a, b app.Problem) int {
 	return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Cause.Rank(), b.Cause.Rank()))
 }
 
-func (v *podVerdict) failureOf(cause app.Cause, reason, message string, at time.Time) *app.Failure {
+func (v *podVerdict) failureOf(cause app.Cause, reason string, message secrets.Text, at time.Time) *app.Failure {
 	return &app.Failure{
 		Instance: v.pod.Name, Host: v.pod.Spec.NodeName, Time: at,
 		Cause: cause, Reason: reason, Message: message, Containers: v.containers,
@@ -141,8 +142,8 @@ func (v *podVerdict) crashFinding(c container, podEvents events) finding {
 	cause, probe := c.causeOfCrash(podEvents)
 	found := finding{Problem: app.Problem{
 		Severity: app.Failing, Cause: cause, Summary: c.describeCrash(cause),
-		Output:  strings.TrimSpace(probe + "\n" + end.Message),
-		Failure: v.failureOf(cause, end.Reason, cmp.Or(probe, end.Message), end.FinishedAt.Time),
+		Output:  probe.And(secrets.AppWords(end.Message)),
+		Failure: v.failureOf(cause, end.Reason, cmp.Or(probe, secrets.AppWords(end.Message)), end.FinishedAt.Time),
 
 		EvidenceLate: cause == app.CauseError && c.mayBeProbeKill(podEvents),
 	}}
@@ -179,7 +180,7 @@ var endReasons = map[string]app.Cause{
 // explainEnd judges a pod that has ended or is being deleted. A plain deletion, as in a scale-down
 // or a rollout, is no failure whatever the exit code.
 func (v *podVerdict) explainEnd(containers []container, podEvents events) {
-	pod, reason, message := v.pod, v.pod.Status.Reason, v.pod.Status.Message
+	pod, reason, message := v.pod, v.pod.Status.Reason, secrets.PlatformWords(v.pod.Status.Message)
 	at := podCondition(pod, corev1.PodReady).LastTransitionTime.Time
 	for _, c := range containers {
 		if end := c.State.Terminated; end != nil && end.FinishedAt.After(at) {
@@ -187,7 +188,7 @@ func (v *podVerdict) explainEnd(containers []container, podEvents events) {
 		}
 	}
 	if disruption := podCondition(pod, corev1.DisruptionTarget); reason == "" && disruption.Status == corev1.ConditionTrue {
-		reason, message, at = disruption.Reason, disruption.Message, disruption.LastTransitionTime.Time
+		reason, message, at = disruption.Reason, secrets.PlatformWords(disruption.Message), disruption.LastTransitionTime.Time
 	}
 	if at.IsZero() {
 		at = pod.CreationTimestamp.Time
@@ -224,9 +225,9 @@ func (f finding) withLastWords(pod *corev1.Pod, containers []container) finding 
 	f.log = logOf(pod, c)
 	if end := c.State.Terminated; end != nil {
 		f.Summary += fmt.Sprintf("; %s ended with exit code %d", c, end.ExitCode)
-		f.Output, f.log.run = end.Message, end.ContainerID
+		f.Output, f.log.run = secrets.AppWords(end.Message), end.ContainerID
 	}
-	if f.Output != "" {
+	if !f.Output.Empty() {
 		f.log = logRef{}
 	}
 	return f
@@ -235,7 +236,8 @@ func (f finding) withLastWords(pod *corev1.Pod, containers []container) finding 
 // explainDelay says why a pod is not ready although none of its containers has a complaint.
 func (v *podVerdict) explainDelay(podEvents events) {
 	pod := v.pod
-	block := func(cause app.Cause, summary, reason, message string) app.Problem {
+	block := func(cause app.Cause, summary, reason, words string) app.Problem {
+		message := secrets.PlatformWords(words)
 		return app.Problem{Severity: app.Blocked, Cause: cause, Summary: summary, Detail: message, Failure: v.failureOf(cause, reason, message, time.Time{})}
 	}
 	scheduled, ready := podCondition(pod, corev1.PodScheduled), podCondition(pod, corev1.PodReady)
@@ -245,10 +247,10 @@ func (v *podVerdict) explainDelay(podEvents events) {
 		problem := block(app.CauseUnschedulable, "no node takes it ("+scheduled.Reason+")", scheduled.Reason, scheduled.Message)
 		// The first two are the cluster autoscaler's and Karpenter's promise of a node.
 		scaling := podEvents.last("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
-		problem.Relieved = scaling != nil && (scaling.Reason == "TriggeredScaleUp" || scaling.Reason == "Nominated")
+		problem.ScalingUp = scaling != nil && (scaling.Reason == "TriggeredScaleUp" || scaling.Reason == "Nominated")
 		v.consider(finding{Problem: problem})
 	case ready.Reason == "ReadinessGatesNotReady":
-		v.consider(finding{Problem: app.Problem{Cause: app.CauseHealthCheckFailed, Summary: "it waits for a readiness gate", Detail: ready.Message}})
+		v.consider(finding{Problem: app.Problem{Cause: app.CauseHealthCheckFailed, Summary: "it waits for a readiness gate", Detail: secrets.PlatformWords(ready.Message)}})
 	case pod.Status.Phase == corev1.PodUnknown || pod.Status.Reason == "NodeLost" || podCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue:
 		// Only the node controller makes a pod unready and leaves its containers ready.
 		v.consider(finding{Problem: block(app.CauseNodeLost, "its node "+pod.Spec.NodeName+" does not report", "NodeNotReady", pod.Status.Message)})

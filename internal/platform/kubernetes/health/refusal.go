@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // refusal finds the API server's refusal to create a workload's pods, which no pod can tell of.
@@ -29,7 +30,7 @@ func refusal(w *workload, seen evidence) (app.Problem, bool) {
 			message, certain = event.Message, lastSeen(event).After(writtenAt(w.meta))
 		}
 	}
-	problem := app.Problem{Severity: app.Blocked, Cause: app.CauseRejected, Summary: "the cluster refuses to create its pods (FailedCreate)", Detail: message}
+	problem := app.Problem{Severity: app.Blocked, Cause: app.CauseRejected, Summary: "the cluster refuses to create its pods (FailedCreate)", Detail: secrets.PlatformWords(message)}
 	// The user may have lifted the rule just before this wait. A controller doubles its pauses, so it
 	// has tried again once the wait has lasted as long as the refusal had before it.
 	retried := !seen.waiting || seen.now.Sub(seen.waitBegan()) >= seen.waitBegan().Sub(writtenAt(w.meta))

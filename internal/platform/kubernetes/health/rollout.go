@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -77,7 +78,7 @@ func assess(w *workload, seen evidence) assessment {
 		a.end(w, seen)
 	}
 	if len(a.findings) > 0 && a.short() {
-		a.Unsettled = "" // The findings say it better.
+		a.Progressing = "" // The findings say it better.
 	}
 	if w.held != "" {
 		a.hold(w, seen.waiting)
@@ -168,7 +169,7 @@ func (a *assessment) blame(w *workload, seen evidence) {
 var ownStorageLimit = regexp.MustCompile(`(?i)usage of emptydir volume|ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit`)
 
 func outgrewStorage(found finding) bool {
-	return found.Cause == app.CauseEvicted && ownStorageLimit.MatchString(found.Detail)
+	return found.Cause == app.CauseEvicted && found.Detail.Matches(ownStorageLimit)
 }
 
 // unrecovered reports whether a lost pod is why the workload is short now. Evicted pods are kept
@@ -202,9 +203,10 @@ func (a *assessment) departed(seen evidence) []witness {
 			continue
 		}
 		told[pod.UID] = true
+		message := secrets.PlatformWords(event.Message)
 		gone = append(gone, witness{finding: &finding{Problem: app.Problem{
-			Severity: app.Failing, Cause: cause, Summary: "pod " + pod.Name + ": it was ended (" + event.Reason + ")", Detail: event.Message,
-			Failure: &app.Failure{Instance: pod.Name, Host: event.Source.Host, Time: lastSeen(event), Cause: cause, Reason: event.Reason, Message: event.Message},
+			Severity: app.Failing, Cause: cause, Summary: "pod " + pod.Name + ": it was ended (" + event.Reason + ")", Detail: message,
+			Failure: &app.Failure{Instance: pod.Name, Host: event.Source.Host, Time: lastSeen(event), Cause: cause, Reason: event.Reason, Message: message},
 		}}})
 	}
 	return gone
@@ -235,7 +237,7 @@ func distinct(findings []finding) []finding {
 	for first := 0; first < len(findings); {
 		found, next := findings[first], first+1
 		for ; next < len(findings) && compareProblems(found.Problem, findings[next].Problem) == 0; next++ {
-			found.Relieved = found.Relieved || findings[next].Relieved
+			found.ScalingUp = found.ScalingUp || findings[next].ScalingUp
 		}
 		if others := next - first - 1; others > 0 {
 			found.Summary += fmt.Sprintf(" (and %d more like it)", others)
@@ -248,7 +250,8 @@ func distinct(findings []finding) []finding {
 // end adds the controller's verdict that a rollout or run has failed. It takes the cause from the
 // pods where they know better: a missing image says more than the deadline that it led to.
 func (a *assessment) end(w *workload, seen evidence) {
-	found := finding{Problem: app.Problem{Severity: app.Final, Cause: w.ending.cause, Summary: "it has failed (" + w.ending.Reason + ")", Detail: w.ending.Message}}
+	message := secrets.PlatformWords(w.ending.Message)
+	found := finding{Problem: app.Problem{Severity: app.Final, Cause: w.ending.cause, Summary: "it has failed (" + w.ending.Reason + ")", Detail: message}}
 	if w.Phase == app.PhaseActive {
 		// After a revert, the deadline of the abandoned revision shows for a moment.
 		set := seen.lineage.set
@@ -266,10 +269,10 @@ func (a *assessment) end(w *workload, seen evidence) {
 		a.findings[0].Severity = max(a.findings[0].Severity, found.Severity)
 	} else if len(a.current) > 0 && w.Phase == app.PhaseFailed {
 		last := slices.MaxFunc(a.current, func(x, y podVerdict) int { return x.pod.CreationTimestamp.Compare(y.pod.CreationTimestamp.Time) })
-		found.Failure = last.failureOf(found.Cause, w.ending.Reason, w.ending.Message, w.ending.at)
+		found.Failure = last.failureOf(found.Cause, w.ending.Reason, message, w.ending.at)
 		found = found.withLastWords(last.pod, containersOf(last.pod))
 	} else if w.Phase == app.PhaseFailed {
-		a.lastFailure = &app.Failure{Time: w.ending.at, Cause: found.Cause, Reason: w.ending.Reason, Message: w.ending.Message}
+		a.lastFailure = &app.Failure{Time: w.ending.at, Cause: found.Cause, Reason: w.ending.Reason, Message: message}
 	}
 	a.findings = append(a.findings, found)
 }
@@ -278,7 +281,7 @@ func (a *assessment) end(w *workload, seen evidence) {
 // for it: otherwise the apply would be green with nothing rolled out.
 func (a *assessment) hold(w *workload, waiting bool) {
 	a.stopDeclared = declares(w.meta, w.held)
-	a.Unsettled = "spec." + w.held + " is true"
+	a.Progressing = "spec." + w.held + " is true"
 	switch {
 	case a.stopDeclared || !waiting:
 		a.Phase, a.findings = app.PhaseStopped, nil

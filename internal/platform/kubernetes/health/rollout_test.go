@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -20,7 +21,7 @@ var severities = map[app.Severity]string{app.Transient: "transient", app.Blocked
 
 // summary reads like "partial error 0/1 outdated=1 failing starts=3".
 func summary(facts app.Facts) string {
-	status, component := app.StatusOf(facts), facts.Components[0]
+	status, component := app.StatusOf(facts, secrets.Redactor{Logs: true}), facts.Components[0]
 	expected := "?"
 	if status.Expected != nil {
 		expected = fmt.Sprint(*status.Expected)
@@ -74,8 +75,8 @@ func run(t *testing.T, scenarios []scenario) {
 	t.Helper()
 	for _, tc := range scenarios {
 		t.Run(tc.name, func(t *testing.T) {
-			facts := newCluster(t, tc.forbidden...).observe(app.Query{Waiting: tc.waiting}, tc.objects...).Facts
-			diagnostics := app.StatusOf(facts).Diagnostics
+			facts := newCluster(t, tc.forbidden...).observe(app.Query{Waiting: tc.waiting, Redactor: secrets.Redactor{Logs: true}}, tc.objects...).Facts
+			diagnostics := app.StatusOf(facts, secrets.Redactor{Logs: true}).Diagnostics
 			if got := summary(facts); got != tc.want || !strings.Contains(diagnostics, tc.says) {
 				t.Errorf("got %q, want %q with %q in:\n%s", got, tc.want, tc.says, diagnostics)
 			}
@@ -133,7 +134,7 @@ func TestContainerFailures(t *testing.T) {
 
 	growing := newCluster(t).observe(app.Query{Waiting: true},
 		deployment(oneUnready, pod{name: "a", status: unschedulable}, event("Pod", "a", "TriggeredScaleUp", "", 0))...)
-	if problems := growing.Facts.RankedProblems(); len(problems) != 1 || !problems[0].Relieved {
+	if problems := growing.Facts.RankedProblems(); len(problems) != 1 || !problems[0].ScalingUp {
 		t.Errorf("a promised node gives %+v", problems)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -123,14 +125,14 @@ func (w *workload) count(expected, existing, updated, ready, available int32) {
 	w.idle = w.Stale == "" && expected == 0 && existing == 0
 	switch {
 	case updated < expected:
-		w.Unsettled = fmt.Sprintf("%d of %d pods of this revision have been created", updated, expected)
+		w.Progressing = fmt.Sprintf("%d of %d pods of this revision have been created", updated, expected)
 	case existing > expected:
-		w.Unsettled = fmt.Sprintf("%d pods have yet to stop", existing-expected)
+		w.Progressing = fmt.Sprintf("%d pods have yet to stop", existing-expected)
 	case available < expected:
-		w.Unsettled = fmt.Sprintf("%d of %d pods are available", available, expected)
+		w.Progressing = fmt.Sprintf("%d of %d pods are available", available, expected)
 	}
 	w.platformState = "RolledOut"
-	if w.Unsettled != "" {
+	if w.Progressing != "" {
 		w.platformState = "RollingOut"
 	}
 }
@@ -154,10 +156,11 @@ func writtenAt(meta metav1.ObjectMeta) time.Time {
 	return last
 }
 
-// declares reports whether the provider's own definition sets a field.
+// declares reports whether the provider's own definition sets a field of the spec.
 func declares(meta metav1.ObjectMeta, field string) bool {
 	return slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		var owned fieldpath.Set
 		return strings.HasPrefix(entry.Manager, manifest.FieldManager) && entry.FieldsV1 != nil &&
-			bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+			owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) == nil && owned.Has(fieldpath.MakePathOrDie("spec", field))
 	})
 }

@@ -22,7 +22,7 @@ func Body(object app.Object, values secrets.Values, live definition.Object, diff
 	if key.builtin() == kindSecret {
 		data := objectAt(body, "data")
 		for name, written := range objectAt(object.Source, "data") {
-			if isPlaceholder(written) {
+			if secrets.HasPlainPlaceholder(definition.At[string](written)) {
 				data[name] = base64.StdEncoding.EncodeToString([]byte(definition.At[string](data, name)))
 			}
 		}

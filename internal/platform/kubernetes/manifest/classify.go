@@ -56,7 +56,7 @@ type classifier struct {
 }
 
 func newClassifier(comparison app.Comparison) classifier {
-	return classifier{Comparison: comparison, from: comparison.From.ByKey(), memo: readMemo(comparison.Memo)}
+	return classifier{Comparison: comparison, from: comparison.From.ByKey(), memo: app.ReadMemo[Memo](comparison.Memo)}
 }
 
 func (c classifier) actionFor(running, wanted app.Object) app.Action {

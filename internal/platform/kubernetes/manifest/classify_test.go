@@ -168,7 +168,7 @@ func TestExposure(t *testing.T) {
 		{webKey, containerPath + ".env[name=A].value", app.Hidden},
 		{webKey, "spec.template.metadata.annotations.image", app.Hidden},
 		{"ConfigMap/a/b", "data.image", app.Hidden},
-		{"Secret/a/b", "data.replicas", app.Secret},
+		{"Secret/a/b", "data.replicas", app.EncodedSecret},
 	} {
 		if got := (Format{}).Exposure(test.key, mustParsePath(test.path)); got != test.want {
 			t.Errorf("%s:%s has exposure %d, want %d", test.key, test.path, got, test.want)

@@ -71,7 +71,7 @@ func leaveOutUnapplied(authored, live definition.Object) {
 	}
 	// What was patched since is not in the record.
 	if !slices.ContainsFunc(managersOf(live), func(m manager) bool {
-		return m.name != "kubectl-client-side-apply" && m.fields["f:spec"] != nil && !m.isControlPlane()
+		return m.name != "kubectl-client-side-apply" && fieldLocation("spec").below(m.owned()) != nil && !m.isControlPlane()
 	}) {
 		authored["spec"] = new(masker).keepObject(spec, applied, opaque, false)
 	}
@@ -127,7 +127,7 @@ func (c *cleaner) keep(live definition.Node, place *slot) definition.Node {
 
 // ownedWhole reports whether a list's item, or a mapping without a schema, is atomic, which its owners' field sets tell.
 func (c *cleaner) ownedWhole(place *slot) bool {
-	return len(c.authors) > 0 && (place.form == formOpaque || c.at[len(c.at)-1].item != nil) && !slices.ContainsFunc(c.managers, func(m manager) bool { return len(c.at.in(m.fields)) > 0 })
+	return len(c.authors) > 0 && (place.form == formOpaque || c.at[len(c.at)-1].item != nil) && !slices.ContainsFunc(c.managers, func(m manager) bool { return len(elementsOf(c.at.below(m.owned()))) > 0 })
 }
 
 func (c *cleaner) keepObject(live definition.Object, place *slot) definition.Object {

@@ -27,7 +27,7 @@ func (Format) Exposure(key string, path definition.Path) app.Exposure {
 func exposure(key Key, path definition.Path) app.Exposure {
 	kind := key.builtin()
 	if kind == kindSecret && (path.Under("data") || path.Under("stringData")) {
-		return app.Secret
+		return app.EncodedSecret
 	}
 	isAny := func(below definition.Path, shown [][]string) bool {
 		return slices.ContainsFunc(shown, func(names []string) bool { return below.Is(names...) })

@@ -94,7 +94,7 @@ func TestTheServersRewritesAreRemembered(t *testing.T) {
 	}
 	var memo Memo
 	memo.Remember(declared, declared.Source, live("mirror/app:1", "2"))
-	memo = readMemo(encode(memo))
+	memo = app.ReadMemo[Memo](encode(memo))
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:1", "2")).Normal)
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:1", "3")).Normal, "spec.replicas")
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:2", "2")).Normal, containerPath+".image")

@@ -3,7 +3,6 @@ package manifest
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -32,15 +31,6 @@ type record struct {
 	Held bool `json:"held,omitempty"`
 	// Scaled is true while a declared count was last set by someone else's scaling.
 	Scaled bool `json:"scaled,omitempty"`
-}
-
-// readMemo takes a memo that it cannot read for an empty one, which only ever costs a spare write.
-func readMemo(encoded app.Memo) Memo {
-	var memo Memo
-	if len(encoded) == 0 || json.Unmarshal(encoded, &memo) != nil {
-		return Memo{}
-	}
-	return memo
 }
 
 // Forget drops what is known of an object that was deleted.
@@ -93,7 +83,7 @@ func (m *Memo) Remember(object app.Object, sent, answer definition.Object) {
 // fingerprint stands for a difference. Of secret values it holds nothing, not even a hash to test guesses against.
 func fingerprint(key Key, difference definition.Difference) string {
 	text := difference.Path.String() + "\x00" + string(difference.Kind)
-	if values := definition.Canonical(definition.List{difference.From, difference.To}); exposure(key, difference.Path) != app.Secret && !secrets.HasPlaceholder(values) {
+	if values := definition.Canonical(definition.List{difference.From, difference.To}); exposure(key, difference.Path) < app.Secret && !secrets.HasPlaceholder(values) {
 		text += values
 	}
 	sum := sha256.Sum256([]byte(text))

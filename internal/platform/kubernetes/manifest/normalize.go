@@ -39,7 +39,7 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 	if scope == "" {
 		scope = "default"
 	}
-	n := normalizer{namespace: scope, memo: readMemo(memo), spec: app.Spec{KeyedPaths: true}}
+	n := normalizer{namespace: scope, memo: app.ReadMemo[Memo](memo), spec: app.Spec{KeyedPaths: true}}
 	for _, document := range documents {
 		n.collect(document, nil)
 	}
@@ -49,7 +49,7 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 		n.add(manifest, positions)
 	}
 	if len(n.errs) == 0 && len(n.spec.Objects) == 0 {
-		return app.Spec{}, &definition.Error{Message: "the definition holds no object to deploy"}
+		return app.Spec{}, &definition.Error{Message: "the definition holds no object to deploy", Empty: true}
 	}
 	n.assignWaves()
 	if len(n.errs) > 0 {

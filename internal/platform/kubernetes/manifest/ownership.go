@@ -180,22 +180,6 @@ func valueOf(node definition.Node) value.Value {
 	return value.NewValueInterface(nil) // No server stores a number beyond float64.
 }
 
-// in is below for a fieldsV1 that is not parsed.
-func (l location) in(fieldsV1 definition.Object) definition.Object {
-	for _, next := range l {
-		parent := fieldsV1
-		fieldsV1 = nil
-		for key := range parent {
-			element, _ := fieldpath.DeserializePathElement(key)
-			if next.item == nil && element.Equals(fieldpath.FieldNameElement(next.name)) || next.item != nil && selects(element, next.item) {
-				fieldsV1 = objectAt(parent, key)
-				break
-			}
-		}
-	}
-	return fieldsV1
-}
-
 // extractOwned returns the part of a live value that a set owns. Applying it changes nothing.
 func extractOwned(live definition.Node, set *fieldpath.Set, schema *slot) definition.Node {
 	if set.Empty() && schema.form != formStruct && schema.form != formMap && schema.keys == nil || schema.atomic() {

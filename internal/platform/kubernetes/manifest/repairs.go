@@ -50,13 +50,19 @@ func renameServiceAccount(pod definition.Object) {
 // would stay in the Secret. Text with a placeholder is encoded once it is filled.
 func mergeStringData(secret definition.Object) {
 	data := objectAt(secret, "data")
+	// A template encodes a placeholder under data like any other value.
+	for name := range data {
+		if plain := secrets.DecodeBase64(definition.At[string](data, name)); secrets.HasPlainPlaceholder(plain) {
+			data[name] = plain
+		}
+	}
 	for name, value := range objectAt(secret, "stringData") {
 		if data == nil {
 			data = definition.Object{}
 			secret["data"] = data
 		}
 		text, _ := value.(string)
-		if !secrets.HasPlaceholder(text) {
+		if !secrets.HasPlainPlaceholder(text) {
 			text = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 		data[name] = text

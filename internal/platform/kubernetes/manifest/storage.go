@@ -10,7 +10,7 @@ import (
 // StoredData names what deleting an object would lose.
 func (Format) StoredData(object app.Object, memo app.Memo) string {
 	data := storedIn(object.Normal)
-	if data == "" || Kept(object.Normal) || slices.Contains(readMemo(memo).Borrowed, object.Key) {
+	if data == "" || Kept(object.Normal) || slices.Contains(app.ReadMemo[Memo](memo).Borrowed, object.Key) {
 		return ""
 	}
 	return data

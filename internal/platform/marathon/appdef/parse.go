@@ -24,7 +24,7 @@ func Parse(documents []definition.Document) (app.Spec, error) {
 		p.add(document, group{id: "/"})
 	}
 	if len(p.faults) == 0 && len(p.members) == 0 {
-		return app.Spec{}, &definition.Error{Message: "the definition holds no app"}
+		return app.Spec{}, &definition.Error{Message: "the definition holds no app", Empty: true}
 	}
 	slices.SortStableFunc(p.members, func(a, b *member) int { return cmp.Compare(a.Key, b.Key) })
 	if len(p.faults) == 0 {

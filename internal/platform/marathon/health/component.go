@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // maxRemembered bounds each list in a History.
@@ -143,9 +144,9 @@ func (v View) Component() app.Component {
 	component.Ready = len(component.ReadyIDs)
 	switch {
 	case len(v.App.Deployments) > 0:
-		component.Unsettled = "deployment " + strings.Join(DeploymentIDs(v.App.Deployments), ", ") + " is still running"
+		component.Progressing = "deployment " + strings.Join(DeploymentIDs(v.App.Deployments), ", ") + " is still running"
 	case v.Waiting && active > v.App.Instances:
-		component.Unsettled = fmt.Sprintf("%d tasks have yet to stop", active-v.App.Instances)
+		component.Progressing = fmt.Sprintf("%d tasks have yet to stop", active-v.App.Instances)
 	}
 	if component.Ready < v.App.Instances {
 		component.Problems = v.problems()
@@ -225,7 +226,7 @@ func (v View) Instances() []app.Instance {
 			instance.Cause, instance.Message, instance.Containers = failure.Cause, failure.Message, failure.Containers
 			instance.Current = v.failure() != nil
 		} else if problem, troubled := v.taskProblem(task); troubled && problem.Severity > app.Transient {
-			instance.Cause, instance.Message = problem.Cause, cmp.Or(problem.Detail, problem.Summary)
+			instance.Cause, instance.Message = problem.Cause, cmp.Or(problem.Detail, secrets.PlatformWords(problem.Summary))
 		}
 		instances[i] = instance
 	}

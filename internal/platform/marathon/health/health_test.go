@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // decode reads JSON in which 'quotes' are single and @N is N seconds into the test's minute.
@@ -79,7 +80,7 @@ func TestStateOfAnApp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			text := strings.TrimSuffix(`{'id': '/a', 'instances': 1, 'version': @2, 'versionInfo': {'lastConfigChangeAt': @2},`+test.app, ",") + "}"
 			view := View{App: decode[App](t, text), Queue: new(decode[QueueEntry](t, "{"+test.queue+"}")), Now: decode[time.Time](t, "@9")}
-			status := app.StatusOf(app.Facts{Components: []app.Component{view.Component()}})
+			status := app.StatusOf(app.Facts{Components: []app.Component{view.Component()}}, secrets.Redactor{Logs: true})
 			if got := fmt.Sprintf("%s %s %d %d", status.State, status.Cause, status.Ready, status.Outdated); got != test.want {
 				t.Errorf("got %q, want %q: %s", got, test.want, status.Diagnostics)
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // problems says why instances are missing, once for each cause.
@@ -83,7 +84,7 @@ func (v View) taskProblem(task Task) (app.Problem, bool) {
 	check, unhealthy := task.failedCheck()
 	readiness, passed := v.readiness(task)
 	failing := func(cause app.Cause, summary, detail string) (app.Problem, bool) {
-		return app.Problem{Severity: app.Failing, Cause: cause, Summary: summary, Detail: detail}, true
+		return app.Problem{Severity: app.Failing, Cause: cause, Summary: summary, Detail: secrets.AppWords(detail)}, true
 	}
 	switch {
 	case task.State == taskUnreachable:
@@ -153,7 +154,7 @@ func (f TaskFailure) cause() app.Cause {
 
 func (f TaskFailure) describe() *app.Failure {
 	message, _, _ := strings.Cut(f.Message, "MEMORY STATISTICS")
-	failure := &app.Failure{Instance: f.TaskID, Host: f.Host, Time: f.Timestamp.Time, Cause: f.cause(), Reason: f.State, Message: strings.TrimSpace(message)}
+	failure := &app.Failure{Instance: f.TaskID, Host: f.Host, Time: f.Timestamp.Time, Cause: f.cause(), Reason: f.State, Message: secrets.PlatformWords(strings.TrimSpace(message))}
 	if status := exitStatus.FindStringSubmatch(message); status != nil {
 		code, _ := strconv.Atoi(status[1])
 		_, launch := splitTaskID(f.TaskID)

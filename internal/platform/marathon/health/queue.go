@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -44,7 +45,7 @@ func (v View) queueProblem() (app.Problem, bool) {
 		}
 		certain = certain || step.Reason != noReservation
 	}
-	problem.Summary, problem.Detail = "no offer from Mesos fits: "+strings.Join(reasons, "; "), strings.Join(details, "\n")
+	problem.Summary, problem.Detail = "no offer from Mesos fits: "+strings.Join(reasons, "; "), secrets.PlatformWords(strings.Join(details, "\n"))
 	if len(reasons) == 0 {
 		problem.Summary, certain = "Mesos has made no offer for it yet", false
 		if v.App.Residency != nil {

@@ -12,25 +12,34 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var masterExitCode = regexp.MustCompile(`exited with\s+exitCode: (-?\d+)`)
 
 func masterOf(application yarnapi.Application) app.Master {
 	container, _ := application.Master()
-	words, output := applicationWords(application.Diagnostics)
 	states := map[string]app.MasterState{
 		yarnapi.StateRunning: app.MasterRunning, yarnapi.StateFinished: app.MasterFinished,
 		yarnapi.StateFailed: app.MasterFailed, yarnapi.StateKilled: app.MasterKilled,
 	}
 	return app.Master{
 		State: cmp.Or(states[application.State], app.MasterStarting), PlatformState: application.State,
-		ID: application.ID, Host: hostOf(application.AMHostHTTPAddress), Diagnostics: strings.TrimSpace(words + "\n" + output),
+		ID: application.ID, Host: hostOf(application.AMHostHTTPAddress), Diagnostics: diagnosticsOf(application),
 		Attributes: map[string]string{
 			"final_status": application.FinalStatus, "queue": application.Queue, "user": application.User,
 			"attempt": strconv.Itoa(container.Attempt()), "tracking_url": application.TrackingURL,
 		},
 	}
+}
+
+// diagnosticsOf tells whose words an application's diagnostics are. Those of one that finished come from its own master.
+func diagnosticsOf(application yarnapi.Application) secrets.Text {
+	words, output := applicationWords(application.Diagnostics)
+	if application.State == yarnapi.StateFinished && !application.IsService() {
+		return secrets.AppWords(words)
+	}
+	return secrets.PlatformWords(words).And(secrets.LogLines(output))
 }
 
 func hostOf(address string) string {
@@ -61,8 +70,8 @@ func ended(e Evidence) Finding {
 	application, exits := *e.Application, e.exits()
 	words, _ := applicationWords(application.Diagnostics)
 	facts := app.Facts{Phase: app.PhaseFailed, Components: e.idleComponents()}
-	problem := app.Problem{Severity: app.Final, Detail: words}
-	fault := app.Clean(faultInLog(e.MasterLog), maxTextKept)
+	problem := app.Problem{Severity: app.Final, Detail: diagnosticsOf(application)}
+	fault := faultInLog(e.MasterLog)
 	if e.Memory.Ending != nil {
 		fault = e.Memory.Ending.Fault
 	}
@@ -80,12 +89,14 @@ func ended(e Evidence) Finding {
 	case application.FinalStatus == yarnapi.StateFailed:
 		problem.Cause, problem.Summary = app.CauseError, "It finished with the final status FAILED."
 	default:
-		facts.Phase, facts.Notes = app.PhaseUnknown, []string{"It finished, and its master did not say how it went."}
+		facts.Phase, facts.Notes = app.PhaseUnknown, []secrets.Text{secrets.PlatformWords("It finished, and its master did not say how it went.")}
 	}
 
 	memory := e.Memory.withExits(exits)
-	memory.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Master: masterOf(application), Fault: fault}
-	memory.Ending.Master.Diagnostics = app.Clean(memory.Ending.Master.Diagnostics, maxTextKept)
+	master := masterOf(application)
+	memory.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Fault: fault, diagnostics: master.Diagnostics, Master: app.MasterOf[string]{
+		State: master.State, PlatformState: master.PlatformState, ID: master.ID, Host: master.Host, Attributes: master.Attributes,
+	}}
 	if len(exits) > 0 {
 		last := memory.Exits[len(memory.Exits)-1]
 		facts.LastFailure = last.failure()
@@ -96,7 +107,7 @@ func ended(e Evidence) Finding {
 	}
 	if facts.Phase == app.PhaseFailed {
 		if problem.Failure == nil && len(facts.Problems) == 0 {
-			problem.Failure = endOf(application, problem.Cause, words)
+			problem.Failure = endOf(application, problem.Cause, problem.Detail)
 		}
 		facts.Problems = append(facts.Problems, problem)
 	}
@@ -109,7 +120,7 @@ func gaveUp(application yarnapi.Application) bool {
 	return application.State == yarnapi.StateFinished || match != nil && match[1] == "255"
 }
 
-func endOf(application yarnapi.Application, cause app.Cause, words string) *app.Failure {
+func endOf(application yarnapi.Application, cause app.Cause, words secrets.Text) *app.Failure {
 	failure := app.Failure{Instance: application.ID, Host: hostOf(application.AMHostHTTPAddress), Cause: cause, Reason: application.FinalStatus, Message: words}
 	if application.FinishedTime > 0 {
 		failure.Time = time.UnixMilli(application.FinishedTime).UTC()
@@ -124,14 +135,14 @@ func masterFailure(application yarnapi.Application, fault string) app.Problem {
 	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
 	switch {
 	case match == nil && container == "" && application.AMHostHTTPAddress == "" && !strings.Contains(words, "failed"):
-		return app.Problem{Severity: app.Final, Cause: app.CauseRejected, Summary: "The ResourceManager rejected it.", Detail: words}
+		return app.Problem{Severity: app.Final, Cause: app.CauseRejected, Summary: "The ResourceManager rejected it.", Detail: secrets.PlatformWords(words)}
 	case match == nil:
-		return app.Problem{Severity: app.Final, Cause: app.CauseError, Summary: "Its master failed.", Detail: words, Output: output}
+		return app.Problem{Severity: app.Final, Cause: app.CauseError, Summary: "Its master failed.", Detail: secrets.PlatformWords(words), Output: secrets.LogLines(output)}
 	}
 	code, _ := strconv.Atoi(match[1])
 	exit := Exit{
 		Container: container, Instance: "master", Host: hostOf(application.AMHostHTTPAddress), Code: &code, Cause: causeOf(&code, words),
-		Time: endOf(application, "", "").Time, Restarts: max(0, container.Attempt()-1), Words: words, Output: output,
+		Time: endOf(application, "", secrets.Text{}).Time, Restarts: max(0, container.Attempt()-1), Words: words, Output: output,
 	}
 	problem := exit.problem(app.Final)
 	problem.Summary = "Its " + problem.Summary
@@ -146,18 +157,18 @@ func absent(e Evidence) Finding {
 	facts := app.Facts{
 		Phase: app.PhaseUnknown, Down: e.Endless, Components: e.idleComponents(),
 		Master: app.Master{State: app.MasterUnknown, ID: e.ApplicationID},
-		Notes: []string{"The ResourceManager has forgotten " + e.ApplicationID + ", so it does not run. " +
-			"It keeps only so many ended applications, and none after a restart without recovery."},
+		Notes: []secrets.Text{secrets.PlatformWords("The ResourceManager has forgotten " + e.ApplicationID + ", so it does not run. " +
+			"It keeps only so many ended applications, and none after a restart without recovery.")},
 	}
 	switch ending := e.Memory.Ending; {
 	case e.ApplicationID == "":
-		facts.Phase, facts.Notes = app.PhaseStopped, []string{"The service is stored, and has never been launched."}
+		facts.Phase, facts.Notes = app.PhaseStopped, []secrets.Text{secrets.PlatformWords("The service is stored, and has never been launched.")}
 	case ending != nil && ending.Completed:
 		facts = e.completed()
-		facts.Master = ending.Master
+		facts.Master = ending.master()
 	case ending != nil:
 		facts.Master.Attributes, facts.Down = ending.Master.Attributes, ending.Master.Attributes["final_status"] != "UNDEFINED"
-		facts.Notes = append(facts.Notes, strings.TrimSpace("When last seen it was "+ending.Master.PlatformState+". "+ending.Master.Diagnostics))
+		facts.Notes = append(facts.Notes, secrets.PlatformWords("When last seen it was "+ending.Master.PlatformState+".").And(ending.master().Diagnostics))
 	}
 	if exits := e.Memory.Exits; len(exits) > 0 {
 		facts.LastFailure = exits[len(exits)-1].failure()

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // codeNone is YARN's exit status for a container that has not ended, or was never launched.
@@ -106,17 +107,17 @@ func (e Exit) summary() string {
 func (e Exit) container() app.Container {
 	return app.Container{
 		Name: cmp.Or(e.component(), e.Instance), Cause: e.Cause, Reason: e.reason(), ExitCode: e.Code,
-		Message: cmp.Or(e.Output, e.Words), Restarts: e.Restarts,
+		Message: secrets.PlatformWords(e.Words).And(secrets.LogLines(e.Output)), Restarts: e.Restarts,
 	}
 }
 
 func (e Exit) failure() *app.Failure {
 	return &app.Failure{
-		Instance: string(e.Container), Host: e.Host, Time: e.Time, Cause: e.Cause, Reason: e.reason(), Message: e.Words,
+		Instance: string(e.Container), Host: e.Host, Time: e.Time, Cause: e.Cause, Reason: e.reason(), Message: secrets.PlatformWords(e.Words),
 		Containers: []app.Container{e.container()},
 	}
 }
 
 func (e Exit) problem(severity app.Severity) app.Problem {
-	return app.Problem{Severity: severity, Cause: e.Cause, Summary: e.summary(), Detail: e.Words, Output: e.Output, Failure: e.failure()}
+	return app.Problem{Severity: severity, Cause: e.Cause, Summary: e.summary(), Detail: secrets.PlatformWords(e.Words), Output: secrets.LogLines(e.Output), Failure: e.failure()}
 }

@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // The node's clock is not on UTC, and its diagnostics do not say so.
@@ -115,19 +116,19 @@ func TestRunningService(t *testing.T) {
 		"failed, with no NodeManager seen": {unseen, app.StateFailed, app.CauseUnknown, 1},
 	} {
 		facts := Judge(test.evidence).Facts
-		if status := app.StatusOf(facts); status.State != test.state || status.Cause != test.cause || facts.Components[0].FailedStarts != test.failedStarts {
+		if status := app.StatusOf(facts, secrets.Redactor{Logs: true}); status.State != test.state || status.Cause != test.cause || facts.Components[0].FailedStarts != test.failedStarts {
 			t.Errorf("%s: %d failed starts, and %s %s", name, facts.Components[0].FailedStarts, status.State, status.Diagnostics)
 		}
 	}
 }
 
 func TestAFailureIsToldWithoutNoise(t *testing.T) {
-	want := &app.Failure{
+	want := &app.FailureOf[string]{
 		Instance: string(id(2)), Host: "node", Time: at(70), Cause: app.CauseError, Reason: "EXITED_WITH_FAILURE",
 		Message:    "Container exited with a non-zero exit code 3.",
-		Containers: []app.Container{{Name: "web", Cause: app.CauseError, Reason: "EXITED_WITH_FAILURE", ExitCode: new(3), Message: "the database is down", Restarts: 2}},
+		Containers: []app.ContainerOf[string]{{Name: "web", Cause: app.CauseError, Reason: "EXITED_WITH_FAILURE", ExitCode: new(3), Message: "Container exited with a non-zero exit code 3.\nthe database is down", Restarts: 2}},
 	}
-	if diff := cmp.Diff(want, app.StatusOf(Judge(rerun(nodeRelaunching, crashed(20)+crashed(70), 50, 75)).Facts).LastFailure); diff != "" {
+	if diff := cmp.Diff(want, app.StatusOf(Judge(rerun(nodeRelaunching, crashed(20)+crashed(70), 50, 75)).Facts, secrets.Redactor{Logs: true}).LastFailure); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -135,7 +136,7 @@ func TestAFailureIsToldWithoutNoise(t *testing.T) {
 func TestAnAppsOwnTimesStayInItsOutput(t *testing.T) {
 	output := stamp(19) + " [error] no route\n" + stamp(19) + "[fatal] the database is down"
 	diagnostics := strings.Replace(crashed(20), "the database is down", output, 1)
-	if failure := Judge(rerun(nodeRelaunching, diagnostics, 0, 25)).Facts.LastFailure; failure.Containers[0].Message != output || !failure.Time.Equal(at(20)) {
+	if failure := app.StatusOf(Judge(rerun(nodeRelaunching, diagnostics, 0, 25)).Facts, secrets.Redactor{Logs: true}).LastFailure; !strings.HasSuffix(failure.Containers[0].Message, "3.\n"+output) || !failure.Time.Equal(at(20)) {
 		t.Errorf("%+v", failure)
 	}
 }
@@ -165,11 +166,12 @@ func TestTheCauseOutlivesTheMaster(t *testing.T) {
 		Diagnostics: "Application failed 2 times due to AM Container exited with  exitCode: 255\nFailing this attempt.Diagnostics: ",
 	}}
 	finding := Judge(dead)
-	status := app.StatusOf(finding.Facts)
+	status := app.StatusOf(finding.Facts, secrets.Redactor{Logs: true})
 	if status.Cause != app.CauseOutOfMemory || *status.Expected != 3 || len(finding.Instances) > 0 || strings.Contains(status.Diagnostics, "password") {
 		t.Errorf("%+v", status)
 	}
-	if quiet := fmt.Sprint(finding.Memory.WithoutText(), *finding.Memory.WithoutText().Ending); strings.Contains(quiet, "PHYSICAL") || strings.Contains(quiet, "failed 2 times") {
+	blind := secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) { known.UnreadableDefinition("it is gone") }))
+	if quiet := string(app.WriteMemo(finding.Memory.Redacted(blind))); strings.Contains(quiet, "PHYSICAL") || strings.Contains(quiet, "failed 2 times") {
 		t.Errorf("the memory keeps text: %s", quiet)
 	}
 }
@@ -182,7 +184,7 @@ func TestAMasterThatCannotStartSaysWhy(t *testing.T) {
 		"\n\tat a.B.c(B.java:1)\n2030-01-01 12:00:01,001 [main] INFO ExitUtil - Exiting with status 1: Error starting service master\n"}}
 	for _, look := range []string{"with the log", "from memory"} {
 		finding := Judge(dead)
-		if got := app.StatusOf(finding.Facts).LastFailure.Containers[0].Message; got != exception {
+		if got := app.StatusOf(finding.Facts, secrets.Redactor{Logs: true}).LastFailure.Containers[0].Message; !strings.HasSuffix(got, "\n"+exception) {
 			t.Errorf("%s: %q", look, got)
 		}
 		dead.MasterLog, dead.Memory = yarnapi.Log{}, finding.Memory

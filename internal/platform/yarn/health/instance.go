@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // A container's states, by its master and by its NodeManager.
@@ -147,7 +148,7 @@ func (e Evidence) stateOf(container yarnapi.Container) app.InstanceState {
 func (i instance) failing(exit Exit, severity app.Severity) instance {
 	problem := exit.problem(severity)
 	i.problem, i.State = &problem, app.InstanceFailed
-	i.Cause, i.Reason, i.Message, i.Containers = exit.Cause, exit.reason(), exit.Words, []app.Container{exit.container()}
+	i.Cause, i.Reason, i.Message, i.Containers = exit.Cause, exit.reason(), secrets.PlatformWords(exit.Words), []app.Container{exit.container()}
 	return i
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -46,10 +47,19 @@ func (r Reruns) including(failed []entry) Reruns {
 
 // Ending is how an application ended.
 type Ending struct {
-	Completed bool       `json:"completed,omitempty"`
-	Master    app.Master `json:"master"`
+	Completed bool                 `json:"completed,omitempty"`
+	Master    app.MasterOf[string] `json:"master"`
 	// Fault is from the master's log, which is read once.
 	Fault string `json:"fault,omitempty"`
+	// diagnostics is the master's until Redacted has put it into Master.
+	diagnostics secrets.Text
+}
+
+func (e Ending) master() app.Master {
+	return app.Master{
+		State: e.Master.State, PlatformState: e.Master.PlatformState, ID: e.Master.ID, Host: e.Master.Host, Attributes: e.Master.Attributes,
+		Diagnostics: cmp.Or(e.diagnostics, secrets.PlatformWords(e.Master.Diagnostics)),
+	}
 }
 
 // about drops what belongs to another application, or to another revision.
@@ -63,28 +73,25 @@ func (m Memory) about(e Evidence) Memory {
 	return m
 }
 
-// WithoutText returns the memory without the words of the app and of YARN, which may repeat a secret.
-func (m Memory) WithoutText() Memory {
+// Redacted returns the memory as state may hold it.
+func (m Memory) Redacted(redactor secrets.Redactor) Memory {
 	m.Exits = slices.Clone(m.Exits)
-	for i := range m.Exits {
-		m.Exits[i].Words, m.Exits[i].Output = "", ""
+	for i, exit := range m.Exits {
+		m.Exits[i].Words = app.Clean(redactor.Redact(secrets.PlatformWords(exit.Words)), maxTextKept)
+		m.Exits[i].Output = app.CleanTail(redactor.Redact(secrets.LogLines(exit.Output)), maxTextKept)
 	}
 	if m.Ending != nil {
-		ending := *m.Ending
-		ending.Master.Diagnostics, ending.Fault = "", ""
-		m.Ending = &ending
+		m.Ending = &Ending{Completed: m.Ending.Completed, Master: m.Ending.Master, Fault: m.Ending.Fault, diagnostics: m.Ending.master().Diagnostics}
+		m.Ending.Master.Diagnostics = app.Clean(redactor.Redact(m.Ending.diagnostics), maxTextKept)
+		m.Ending.Fault = app.Clean(redactor.Redact(secrets.LogLines(m.Ending.Fault)), maxTextKept)
 	}
 	return m
 }
 
 func (m Memory) withExits(exits []Exit) Memory {
 	m.Exits = slices.Clone(exits[max(0, len(exits)-maxExitsKept):])
-	for i := range m.Exits {
-		exit := &m.Exits[i]
-		if i < len(m.Exits)-1 {
-			exit.Words, exit.Output = "", ""
-		}
-		exit.Words, exit.Output = app.Clean(exit.Words, maxTextKept), app.CleanTail(exit.Output, maxTextKept)
+	for i := range len(m.Exits) - 1 {
+		m.Exits[i].Words, m.Exits[i].Output = "", ""
 	}
 	return m
 }

@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // withoutComponents judges a live application by the ResourceManager's record: a plain one, or a service whose
@@ -22,7 +23,7 @@ func withoutComponents(e Evidence) Finding {
 	}
 	switch {
 	case e.MasterSilent:
-		facts.Phase, facts.Notes = app.PhaseUnknown, []string{"The ResourceManager says that it runs, but its master does not answer."}
+		facts.Phase, facts.Notes = app.PhaseUnknown, []secrets.Text{secrets.PlatformWords("The ResourceManager says that it runs, but its master does not answer.")}
 	case application.State == yarnapi.StateRunning && e.Service == nil:
 		finding.Instances = e.judgePlacements(&facts.Components[0])
 		// The master has to prove stable too: it may be all that runs.
@@ -33,7 +34,7 @@ func withoutComponents(e Evidence) Finding {
 		}
 		if application.State == yarnapi.StateAccepted && container == "" && application.RunningContainers <= 0 && !strings.Contains(words, "recovered") {
 			facts.Problems = []app.Problem{{
-				Severity: app.Blocked, Cause: app.CauseUnschedulable, Detail: words,
+				Severity: app.Blocked, Cause: app.CauseUnschedulable, Detail: secrets.PlatformWords(words),
 				Summary: "YARN finds no room for its master in queue " + application.Queue + ".",
 			}}
 		}

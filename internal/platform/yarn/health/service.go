@@ -125,9 +125,9 @@ func (e Evidence) judgeComponent(component yarnapi.Component, exits map[string][
 	case !isLongLived(component) && completed >= component.Count && completed > 0:
 		facts.Phase = app.PhaseCompleted
 	case e.Service.Upgrading():
-		facts.Unsettled = "the service is " + e.Service.State
+		facts.Progressing = "the service is " + e.Service.State
 	case len(containers) > component.Count:
-		facts.Unsettled = "instances are being stopped"
+		facts.Progressing = "instances are being stopped"
 	}
 	return facts, instances
 }

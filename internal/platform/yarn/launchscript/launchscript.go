@@ -13,20 +13,20 @@ import (
 
 var (
 	// The empty quotes break up the tokens that YARN itself would expand first: {{NAME}}, ${SERVICE_NAME}, <LOG_DIR> and their like.
-	escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "{", `{""`, "}", `}""`, "<", `<""`)
+	escaper   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "{", `{""`, "}", `}""`, "<", `<""`)
+	unescaper = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, "$", "\\`", "`", `{""`, "{", `}""`, "}", `<""`, "<")
 	// plainWord means the same to a shell inside any quotes or none.
 	plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]*$`)
 )
 
 // Variable returns a variable's value with the secrets in, so that the process gets each exactly as it is.
 func Variable(value definition.Node, values secrets.Values) string {
-	text, escaped := definition.At[string](value), secrets.Values{}
-	for _, name := range secrets.PlaceholderNames(text) {
-		if secret, known := values[name]; known {
-			escaped[name] = escaper.Replace(secret)
-		}
-	}
-	return escaped.FillText(text)
+	return values.FillEscaped(definition.At[string](value), escaper.Replace)
+}
+
+// Unescape returns what the process gets of a secret that Variable has put in.
+func Unescape(secret string) string {
+	return unescaper.Replace(secret)
 }
 
 // CheckCommand refuses a secret that a shell would not take for text. Two shells read a command, in the user's own

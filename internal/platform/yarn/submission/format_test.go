@@ -93,7 +93,7 @@ func TestOurTagsNeverExceedYARNsLimit(t *testing.T) {
 
 func FuzzNormalize(f *testing.F) {
 	f.Add(job("application-tags: [B, a]\nresource: {memory: 1}\nfuture: [1]", "environment: {A: 1}, credentials: {secrets: {k: v}}"))
-	f.Add(string(definition.Marshal(Sketch("a", "SPARK", "root.batch"))))
+	f.Add(string(definition.Marshal(StandIn("a", "SPARK", "root.batch"))))
 	f.Fuzz(func(t *testing.T, text string) {
 		if object, err := read(text); err == nil {
 			if diff := definition.Diff(object.Normal, mustRead(t, string(definition.Marshal(object.Normal))).Normal); len(diff) > 0 {

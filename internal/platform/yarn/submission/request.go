@@ -52,13 +52,20 @@ func CheckSecrets(job app.Object, values secrets.Values) error {
 	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), values)
 }
 
-// Sketch returns a valid submission for an imported application, whose command YARN does not report. It fails if submitted.
-func Sketch(name, kind, queue string) definition.Object {
+// StandIn returns a valid submission for an imported application, whose command YARN does not report. It fails if submitted.
+func StandIn(name, kind, queue string) definition.Object {
 	stub := definition.Object{"am-container-spec": definition.Object{"commands": definition.Object{
-		"command": "echo 'YARN cannot tell the command of an imported application' >&2; exit 1",
+		"command": standInCommand,
 	}}}
 	definition.Put(stub, "application-name", name)
 	definition.Put(stub, "application-type", kind)
 	definition.Put(stub, "queue", hadoopconf.Queue(queue))
 	return stub
+}
+
+const standInCommand = "echo 'YARN cannot tell the command of an imported application' >&2; exit 1"
+
+// IsStandIn reports whether a normalized submission has the command that StandIn gave it.
+func IsStandIn(job definition.Object) bool {
+	return definition.At[string](job, "am-container-spec", "commands", "command") == standInCommand
 }

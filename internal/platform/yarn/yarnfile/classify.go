@@ -26,7 +26,7 @@ type Edits struct {
 func EditsOf(comparison app.Comparison) Edits {
 	edits := Edits{Flexed: map[string]bool{}, Upgraded: map[string]bool{}}
 	key := comparison.To.Objects[0].Key
-	tokens := situationOf(comparison.Memo).Tokens.withName(key)
+	tokens := app.ReadMemo[Situation](comparison.Memo).Tokens.withName(key)
 	for _, difference := range comparison.Diffs[key] {
 		edits.add(difference, tokens)
 	}
@@ -76,7 +76,7 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 		return replacement(comparison.To, "its name changes")
 	}
 	from, to := comparison.From.Objects[0].Normal, comparison.To.Objects[0].Normal
-	situation, edits := situationOf(comparison.Memo), EditsOf(comparison)
+	situation, edits := app.ReadMemo[Situation](comparison.Memo), EditsOf(comparison)
 	restart := comparison.Restart != "" || comparison.Revive != ""
 	if !edits.Any() && !restart {
 		return app.Change{}

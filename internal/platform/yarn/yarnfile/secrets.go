@@ -73,3 +73,27 @@ func MarkedSecrets(answer []byte) secrets.Paths {
 	}
 	return paths
 }
+
+// WithPlainSecrets undoes, in a live Yarnfile, the escapes that WithSecrets put into its variables.
+func WithPlainSecrets(live, declared definition.Object) definition.Object {
+	for _, path := range secrets.PathsOf(declared) {
+		template, text := secrets.StringAt(declared, path), secrets.StringAt(live, path)
+		values, fits := secrets.Extract(template, text)
+		for name, value := range values {
+			values[name] = launchscript.Unescape(value)
+		}
+		if fits && len(path) > 1 && path[len(path)-2].Field == "env" && launchscript.Variable(template, values) == text {
+			definition.Set(live, path, values.FillText(template))
+		}
+	}
+	return live
+}
+
+// Learn adds what a service's containers could know, from its master's answer.
+func Learn(known *secrets.Known, answer []byte) {
+	tree, _ := definition.Unmarshal(answer) // It has been decoded once already.
+	known.Definition(tree)
+	unescaped := definition.MapStrings(tree, launchscript.Unescape)
+	known.Definition(unescaped)
+	known.MarkedIn(unescaped, MarkedSecrets(answer))
+}

@@ -3,10 +3,8 @@ package yarnfile
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"slices"
 
-	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 )
 
@@ -27,12 +25,6 @@ type Situation struct {
 	Held []string `json:"held,omitempty"`
 	// Shared names the settings of the running service that its components inherit.
 	Shared []string `json:"shared,omitempty"`
-}
-
-func situationOf(memo app.Memo) Situation {
-	var situation Situation
-	_ = json.Unmarshal(memo, &situation) // a memo that is empty or unreadable says nothing
-	return situation
 }
 
 // Digest identifies a normalized Yarnfile. Diffs never depend on it.
@@ -76,7 +68,7 @@ func IsEndless(service definition.Object) bool {
 		return propertiesOf(configurationOf(component))["yarn.service.container-state-report-as-service-state"] != nil
 	}
 	all := components(service)
-	return !IsSketch(service) && !IncludesServices(service) && slices.ContainsFunc(all, isLongLived) && !slices.ContainsFunc(all, endsService)
+	return !IsStandIn(service) && !IncludesServices(service) && slices.ContainsFunc(all, isLongLived) && !slices.ContainsFunc(all, endsService)
 }
 
 // isLongLived reports whether a normalized component has the restart_policy ALWAYS. YARN neither flexes nor upgrades the others.

@@ -47,13 +47,13 @@ func Creation(service app.Object, values secrets.Values) (request []byte, versio
 
 const unknownComponentsSuffix = "-components-unknown"
 
-// IsSketch reports whether Sketch made the Yarnfile.
-func IsSketch(service definition.Object) bool {
+// IsStandIn reports whether StandIn made the Yarnfile.
+func IsStandIn(service definition.Object) bool {
 	return componentsByName(service)[nameOf(service)+unknownComponentsSuffix] != nil
 }
 
-// Sketch returns a valid Yarnfile for a service whose own cannot be read. It runs nothing.
-func Sketch(name string) definition.Object {
+// StandIn returns a valid Yarnfile for a service whose own cannot be read. It runs nothing.
+func StandIn(name string) definition.Object {
 	return definition.Object{"name": name, "components": definition.List{definition.Object{
 		"name": name + unknownComponentsSuffix, "number_of_containers": definition.Int(0),
 		"launch_command": "false", "resource": definition.Object{"memory": "1"},

@@ -93,7 +93,7 @@ func TestAJobsSecrets(t *testing.T) {
 	f.PlanFails("am-container-spec.commands.command", "environment variable").ExpectNot(marker)
 
 	f.configureWithSecret(job, script("printenv WHAT | tee "+file+" >&2; exit 9", "((secret.token))"), 1)
-	f.ApplyFails("master exited with code 9", "(secret)").ExpectNot(marker)
+	f.ApplyFails("master exited with code 9", "((secret.").ExpectNot(marker)
 	f.expectPrinted(file, awkward)
 	f.expectNoSecretInState(job)
 }
