@@ -10,6 +10,10 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 # A count, since Go 1.26 now and then fails a target when a duration runs out (golang/go#75804).
 FUZZTIME ?= 100000x
+# The first seed of test-histories, and how many histories of how many steps it plays on each cluster.
+SEED ?= 1
+HISTORIES ?= 2
+STEPS ?= 40
 
 PROVIDER := $(CURDIR)/.build/provider/terraform-provider-appdeploy
 # Terraform and OpenTofu both look here without being told to.
@@ -26,10 +30,10 @@ PURE_PACKAGES = $(shell go list ./... | grep -Ev '/internal/test/(acceptance|clu
 export APPDEPLOY_TEST_PROVIDER := $(PROVIDER)
 export RAPID_SEED ?= 1
 
-.PHONY: help build install snapshot release fmt lint generate check-docs harness test testacc test-install test-race fault-sweep fuzz demo bench bench-quick clean
+.PHONY: help build install snapshot release fmt lint generate check-docs harness test testacc test-histories test-install test-race fault-sweep fuzz demo bench bench-quick clean
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' GNUmakefile | while read -r name text; do printf '%-13s %s\n' "$$name" "$$text"; done
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' GNUmakefile | while read -r name text; do printf '%-14s %s\n' "$$name" "$$text"; done
 
 build: ## Build the provider into .build/provider
 	go build -ldflags='-s -w -X main.version=$(VERSION)' -o "$(PROVIDER)" .
@@ -77,6 +81,12 @@ testacc: test ## Run the acceptance tests alone, the long ones too
 
 fault-sweep: PACKAGES = ./internal/test/acceptance/faults
 fault-sweep: test ## Break every request of every operation, in every way
+
+test-histories: export APPDEPLOY_HISTORY_SEED = $(SEED)
+test-histories: export APPDEPLOY_HISTORY_STEPS = $(STEPS)
+test-histories: ## Play long random histories, on the fake platform and then on each cluster (vary them with SEED)
+	APPDEPLOY_HISTORY_COUNT=$$((250 * $(HISTORIES))) $(GO_TEST) -timeout=0 -run RandomHistories ./internal/provider
+	APPDEPLOY_HISTORY_COUNT=$(HISTORIES) $(MAKE) test PACKAGES=./internal/test/acceptance/history TESTFLAGS='-timeout=0 $(TESTFLAGS)'
 
 test-install: snapshot ## Run the README's example from a release archive and from a clone
 	APPDEPLOY_TEST_INSTALL=1 $(MAKE) test CLUSTERS=kubernetes PACKAGES=./internal/test/acceptance/release TESTFLAGS='-run Readme $(TESTFLAGS)'
