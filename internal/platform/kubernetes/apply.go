@@ -15,7 +15,7 @@ type release struct {
 	*Client
 	app.Write
 	notes *memo
-	us    claimant
+	us    owner
 	// running holds the objects that existed when the apply began.
 	running  map[string]app.Object
 	restarts map[string]bool
@@ -28,7 +28,7 @@ func (c *Client) newRelease(write app.Write) *release {
 	notes := readMemo(write.Ref.Memo)
 	return &release{
 		Client: c, Write: write, notes: notes,
-		us:           claimant{token: write.Ref.Owner, adopted: notes.Adopted},
+		us:           owner{token: write.Ref.Owner, adopted: notes.Adopted},
 		running:      write.Comparison.From.ByKey(),
 		restarts:     manifest.Restarts(write.Comparison),
 		confidential: slices.ContainsFunc(write.Comparison.To.Objects, func(object app.Object) bool { return len(secrets.NamesIn(object.Source)) > 0 }),
@@ -61,7 +61,7 @@ func (r *release) writeWave(ctx context.Context) error {
 		}
 		queue = queue[1:]
 		// A reader in an earlier wave has had its turn, so it gets another.
-		for _, reader := range pick(r.Comparison.To, slices.Collect(maps.Keys(w.debts))) {
+		for _, reader := range pick(r.Comparison.To, slices.Collect(maps.Keys(w.restartsDue))) {
 			if reader.Wave < object.Wave && !slices.ContainsFunc(queue, func(o app.Object) bool { return o.Key == reader.Key }) {
 				queue = append(queue, reader)
 			}
@@ -92,7 +92,7 @@ func (r *release) checkClaim(object app.Object, live *liveObject) error {
 	switch {
 	case r.adds(object) && !r.us.mayAdd(object, live):
 		return &app.ExistsError{Keys: []string{object.Key}, ID: object.Key, Claimed: isClaimed(live)}
-	case !isNamespace(object) && r.us.rivalled(object.Key, live):
+	case !isNamespace(object) && r.us.takenByOther(object.Key, live):
 		return &ClaimedError{Key: object.Key}
 	}
 	return nil

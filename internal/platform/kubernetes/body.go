@@ -64,7 +64,7 @@ func copyIgnored(body definition.Object, live *liveObject, ignored []definition.
 	for _, name := range []string{"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp"} {
 		definition.Delete(body, definition.Fields("metadata", name))
 	}
-	for _, name := range []string{ownerAnnotation, sharersAnnotation, debtAnnotation, restartTokenAnnotation} {
+	for _, name := range []string{ownerAnnotation, sharersAnnotation, restartsAnnotation, restartTokenAnnotation} {
 		definition.Delete(body, annotationPath(name))
 	}
 }

@@ -19,13 +19,13 @@ import (
 type teardown struct {
 	*Client
 	app.Deletion
-	us claimant
+	us owner
 }
 
 // Delete removes objects in the reverse of the order of writing, each tier gone before the next.
 // It leaves what is not ours, and what a keep policy protects.
 func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
-	t := &teardown{Client: c, Deletion: deletion, us: claimant{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted}}
+	t := &teardown{Client: c, Deletion: deletion, us: owner{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted}}
 	objects := pick(deletion.Ref.Spec, deletion.Keys)
 	for current := tierInterceptor; current >= tierNamespace; current-- {
 		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return tierOf(object) != current })
@@ -44,8 +44,8 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 
 // begin asks for an object's deletion, and returns what to wait for.
 func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveObject, err error) {
-	err = persist(ctx, func() error {
-		seen, err := t.sight(ctx, object, kubeapi.Direct)
+	err = retry(ctx, func() error {
+		seen, err := t.lookUp(ctx, object, kubeapi.Direct)
 		live := seen.live
 		if err != nil || live == nil {
 			return err
@@ -70,7 +70,7 @@ func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveOb
 
 // spare lets go of an object that is to stay, and reports whether it is one.
 func (t *teardown) spare(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
-	ours := !t.us.rivalled(object.Key, live) && !t.us.borrows(object, live)
+	ours := !t.us.takenByOther(object.Key, live) && !t.us.borrows(object, live)
 	switch {
 	case ours && t.keeps(object, live):
 		_, err := t.patchMetadata(ctx, live, "annotations", definition.Object{ownerAnnotation: keptMark})
@@ -84,11 +84,11 @@ func (t *teardown) spare(ctx context.Context, object app.Object, live *liveObjec
 // keeps honours Helm's keep policy, in the definition or put on the live object, and
 // spares the Namespace that a kept object lives in.
 func (t *teardown) keeps(object app.Object, live *liveObject) bool {
-	if manifest.Kept(object.Normal) || manifest.Kept(live.tree) {
+	if manifest.HasKeepPolicy(object.Normal) || manifest.HasKeepPolicy(live.tree) {
 		return true
 	}
 	return isNamespace(object) && slices.ContainsFunc(t.Ref.Spec.Objects, func(other app.Object) bool {
-		return manifest.Kept(other.Normal) && keyOf(other).Namespace == live.Name
+		return manifest.HasKeepPolicy(other.Normal) && keyOf(other).Namespace == live.Name
 	})
 }
 

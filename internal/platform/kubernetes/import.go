@@ -33,11 +33,11 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 		key := manifest.KeyOf(live.tree)
 		found = append(found, key.String())
 		put(&notes.Adopted, key.String(), live.annotation(ownerAnnotation))
-		notes.hear(key.String(), live)
+		notes.readRestartNote(key.String(), live)
 		marked, clean := secrets.ReadMark(live.annotation(health.ConfidentialAnnotation)), notes.Clean(live.tree)
 		documents = append(documents, append(marked, dropCopies(clean, copies)...).Hide(clean, live.Kind+"."+live.Name))
 	}
-	notes.Debts = nil // An import takes the live app as good.
+	notes.RestartsDue = nil // An import takes the live app as good.
 	var root definition.Node = documents
 	if len(documents) == 1 {
 		root = documents[0]

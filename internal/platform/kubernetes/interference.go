@@ -47,10 +47,10 @@ func (b *baselines) forget(key string) {
 
 // watchForOthers ends a wait whose instances are no longer those of our definition. Configs are
 // not polled: each is read when a workload that reads it has moved, as it does on becoming ready.
-func (s *survey) watchForOthers(ctx context.Context, sightings []sighting) error {
-	var moved []sighting
+func (s *observer) watchForOthers(ctx context.Context, lookups []lookup) error {
+	var moved []lookup
 	var configKeys []string
-	for _, seen := range sightings {
+	for _, seen := range lookups {
 		base, known := s.baselines.get(seen.declared.Key)
 		if !known || seen.live == nil || seen.live.Meta.ResourceVersion == base.seenVersion {
 			continue
@@ -60,7 +60,7 @@ func (s *survey) watchForOthers(ctx context.Context, sightings []sighting) error
 			configKeys = append(configKeys, key.String())
 		}
 	}
-	configs, err := s.sightAll(ctx, pick(s.ref.Spec, configKeys), kubeapi.Poll)
+	configs, err := s.lookUpAll(ctx, pick(s.ref.Spec, configKeys), kubeapi.Poll)
 	if err != nil {
 		return err
 	}
@@ -80,14 +80,14 @@ func (s *survey) watchForOthers(ctx context.Context, sightings []sighting) error
 }
 
 // supersession says how someone else has replaced what a wait is to prove, or returns "".
-func (s *survey) supersession(base baseline, seen sighting) (string, error) {
+func (s *observer) supersession(base baseline, seen lookup) (string, error) {
 	key, live := seen.declared.Key, seen.live
 	switch {
 	case live == nil:
 		return key + " was deleted during the wait", nil
 	case live.Meta.UID != base.object.Meta.UID:
 		return key + " was deleted and made again by someone else during the wait", nil
-	case base.written && s.us.rivalled(key, live):
+	case base.written && s.us.takenByOther(key, live):
 		return key + " was taken over by another appdeploy resource or pipeline during the wait", nil
 	case isUnchanged(base.object, live):
 		return "", nil
@@ -112,7 +112,7 @@ func (s *survey) supersession(base baseline, seen sighting) (string, error) {
 }
 
 // rebase serves the looks before and after an apply. The one after warns of what others changed without ending the wait.
-func (s *survey) rebase(seen sighting) error {
+func (s *observer) rebase(seen lookup) error {
 	key := seen.declared.Key
 	if isNamespace(seen.declared) { // Several resources of this run may write it.
 		return nil
@@ -139,7 +139,7 @@ func isUnchanged(before *kubeapi.Object, live *liveObject) bool {
 }
 
 // changesSince returns the differences that count as drift.
-func (s *survey) changesSince(before *liveObject, seen sighting) []definition.Difference {
+func (s *observer) changesSince(before *liveObject, seen lookup) []definition.Difference {
 	scratch := readMemo(s.ref.Memo) // Projecting takes notes, which must stay out of the record.
 	was := scratch.Project(seen.declared, before.tree).Normal
 	is := definition.CloneObject(scratch.Project(seen.declared, seen.live.tree).Normal)

@@ -60,7 +60,7 @@ func (m *memo) noteJob(key string, live *liveObject) {
 }
 
 // expiredJob reports whether a missing object is a Job that its TTL removed, and how it had ended.
-func (c *Client) expiredJob(ctx context.Context, notes *memo, missing sighting) (jobRecord, bool, error) {
+func (c *Client) expiredJob(ctx context.Context, notes *memo, missing lookup) (jobRecord, bool, error) {
 	record, known := notes.Jobs[missing.declared.Key]
 	if !known || record.Outcome != jobRunning {
 		return record, known, nil

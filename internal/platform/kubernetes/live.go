@@ -85,15 +85,15 @@ func (c *Client) read(ctx context.Context, ref kubeapi.Ref, freshness kubeapi.Fr
 	return answerOf(object, err)
 }
 
-// sighting is an object of a definition, and what the server has under its name.
-type sighting struct {
+// lookup is an object of a definition, and what the server has under its name.
+type lookup struct {
 	declared app.Object
 	ref      kubeapi.Ref
 	live     *liveObject
 }
 
-func (c *Client) sight(ctx context.Context, object app.Object, freshness kubeapi.Freshness) (sighting, error) {
-	seen := sighting{declared: object}
+func (c *Client) lookUp(ctx context.Context, object app.Object, freshness kubeapi.Freshness) (lookup, error) {
+	seen := lookup{declared: object}
 	var err error
 	if seen.ref, err = c.locateServed(ctx, object); err == nil {
 		seen.live, err = c.read(ctx, seen.ref, freshness)
@@ -109,9 +109,9 @@ func (c *Client) sight(ctx context.Context, object app.Object, freshness kubeapi
 	return seen, nil
 }
 
-func (c *Client) sightAll(ctx context.Context, objects []app.Object, freshness kubeapi.Freshness) ([]sighting, error) {
-	return mapParallel(ctx, objects, func(ctx context.Context, object app.Object) (sighting, error) {
-		return c.sight(ctx, object, freshness)
+func (c *Client) lookUpAll(ctx context.Context, objects []app.Object, freshness kubeapi.Freshness) ([]lookup, error) {
+	return mapParallel(ctx, objects, func(ctx context.Context, object app.Object) (lookup, error) {
+		return c.lookUp(ctx, object, freshness)
 	})
 }
 

@@ -15,10 +15,10 @@ type memo struct {
 	Adopted map[string]string `json:"adopted,omitempty"`
 	// Jobs holds, by key, the last sight of each Job that a TTL will remove.
 	Jobs map[string]jobRecord `json:"jobs,omitempty"`
-	// Debts holds the incarnation of each workload that owes a restart for a changed config.
-	Debts map[string]string `json:"debts,omitempty"`
-	// Heard holds, by a config's key, the time of its last debtNote that Debts has taken in.
-	Heard map[string]string `json:"heard,omitempty"`
+	// RestartsDue holds the restartID of each workload that needsRestart a restart for a changed config.
+	RestartsDue map[string]string `json:"debts,omitempty"`
+	// NotesRead holds, by a config's key, the time of its last restartNote that RestartsDue has taken in.
+	NotesRead map[string]string `json:"heard,omitempty"`
 }
 
 // MemoFormat is that of a Kubernetes app's memo.
@@ -37,7 +37,7 @@ func (m *memo) keepOnly(specs ...app.Spec) {
 		}
 	}
 	maps.DeleteFunc(m.Jobs, func(key string, _ jobRecord) bool { return !held[key] })
-	for _, byKey := range []map[string]string{m.Adopted, m.Debts, m.Heard} {
+	for _, byKey := range []map[string]string{m.Adopted, m.RestartsDue, m.NotesRead} {
 		maps.DeleteFunc(byKey, func(key, _ string) bool { return !held[key] })
 	}
 	for key := range m.Records {

@@ -17,10 +17,10 @@ import (
 // sharersAnnotation lists the tokens of the resources that use a Namespace beside its owner.
 const sharersAnnotation = "appdeploy/shared-with"
 
-// furnishNamespace gives a borrowed Namespace the labels and annotations that the definition
+// labelNamespace gives a borrowed Namespace the labels and annotations that the definition
 // declares. Each borrower is a field manager of its own, so none removes what another set. If
 // all is there already nothing is written, which needs no right to change the Namespace.
-func (r *release) furnishNamespace(ctx context.Context, object app.Object, live *liveObject) (*liveObject, error) {
+func (r *release) labelNamespace(ctx context.Context, object app.Object, live *liveObject) (*liveObject, error) {
 	live, err := r.shareNamespace(ctx, live)
 	if err != nil {
 		return nil, err

@@ -11,13 +11,13 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
-// survey gathers one Observation, object by object.
-type survey struct {
+// observer gathers one Observation, object by object.
+type observer struct {
 	*Client
 	ref   app.Ref
 	query app.Query
 	notes *memo
-	us    claimant
+	us    owner
 
 	evidence health.App
 	// unseen are the Jobs that ended and went while nobody looked.
@@ -25,12 +25,12 @@ type survey struct {
 	live   []app.Object
 	// borrowed counts the live objects that are not the app's own, and expired the Jobs that a TTL has removed.
 	borrowed, expired int
-	// gutted is true if a workload or a Namespace is missing.
-	gutted     bool
-	superseded string
-	marked     bool
-	takenOver  []string
-	warnings   []app.Warning
+	// lostWorkload is true if a workload or a Namespace is missing.
+	lostWorkload bool
+	superseded   string
+	marked       bool
+	takenOver    []string
+	warnings     []app.Warning
 }
 
 // Observe reads an app's objects, and tells what they now mean and how they are doing.
@@ -39,26 +39,26 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	if query.Waiting {
 		objects = slices.DeleteFunc(slices.Clone(objects), isInert)
 	}
-	sightings, err := c.sightAll(ctx, objects, kubeapi.FreshnessFor(query))
+	lookups, err := c.lookUpAll(ctx, objects, kubeapi.FreshnessFor(query))
 	if err != nil {
 		return app.Observation{}, err
 	}
 	notes := readMemo(ref.Memo)
-	s := &survey{Client: c, ref: ref, query: query, notes: notes, us: claimant{token: ref.Owner, adopted: notes.Adopted}}
+	s := &observer{Client: c, ref: ref, query: query, notes: notes, us: owner{token: ref.Owner, adopted: notes.Adopted}}
 	if !query.Waiting {
-		notes.Owed = nil
+		notes.PendingRestarts = nil
 		notes.keepOnly(ref.Spec)
 	}
-	for _, seen := range sightings {
-		notes.hear(seen.declared.Key, seen.live)
+	for _, seen := range lookups {
+		notes.readRestartNote(seen.declared.Key, seen.live)
 	}
-	for _, seen := range sightings {
+	for _, seen := range lookups {
 		if err := s.add(ctx, seen); err != nil {
 			return app.Observation{}, err
 		}
 	}
 	if query.Waiting && s.superseded == "" {
-		if err := s.watchForOthers(ctx, sightings); err != nil {
+		if err := s.watchForOthers(ctx, lookups); err != nil {
 			return app.Observation{}, err
 		}
 	}
@@ -69,13 +69,13 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	observation.Facts.Components = append(observation.Facts.Components, s.unseen...)
 	observation.Warnings = append(observation.Warnings, s.warnings...)
 	if !query.Waiting {
-		notes.settle(observation.Facts.Components)
+		notes.forgetFinishedRestarts(observation.Facts.Components)
 	}
 	observation.Superseded, observation.Memo = s.superseded, app.WriteMemo(notes)
 	if !query.Waiting {
 		live := ref.Spec
 		live.Objects = s.live
-		observation.Live, observation.WorkPending = &live, len(notes.Owed) > 0
+		observation.Live, observation.WorkPending = &live, len(notes.PendingRestarts) > 0
 		observation.Gone = s.isGone()
 		observation.Marked, observation.TakenOver = s.marked, s.takenOver
 	}
@@ -84,11 +84,11 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 
 // isGone lets an expired Job keep the app in being, so that it does not run again. But if the app has been
 // wiped out around it, as on a rebuilt cluster, a migration has to run again.
-func (s *survey) isGone() bool {
-	return len(s.evidence.Missing) > 0 && len(s.live) == s.borrowed+s.expired && (s.expired == 0 || s.gutted)
+func (s *observer) isGone() bool {
+	return len(s.evidence.Missing) > 0 && len(s.live) == s.borrowed+s.expired && (s.expired == 0 || s.lostWorkload)
 }
 
-func (s *survey) add(ctx context.Context, seen sighting) error {
+func (s *observer) add(ctx context.Context, seen lookup) error {
 	if seen.live == nil {
 		return s.addMissing(ctx, seen)
 	}
@@ -110,11 +110,11 @@ func (s *survey) add(ctx context.Context, seen sighting) error {
 	switch {
 	case borrowed:
 		s.borrowed++
-	case s.us.rivalled(declared.Key, live):
+	case s.us.takenByOther(declared.Key, live):
 		s.takenOver = append(s.takenOver, declared.Key)
 		s.warn("An object has been taken over", "%v.", &ClaimedError{Key: declared.Key})
-	case s.notes.owes(declared.Key, live) || s.isStuck(ctx, live, kubeapi.FreshnessFor(s.query)):
-		setMember(&s.notes.Owed, declared.Key, true)
+	case s.notes.needsRestart(declared.Key, live) || s.isStuck(ctx, live, kubeapi.FreshnessFor(s.query)):
+		setMember(&s.notes.PendingRestarts, declared.Key, true)
 	}
 	if version := definition.At[string](declared.Normal, "apiVersion"); version != live.APIVersion() {
 		s.warn("The cluster no longer serves an apiVersion", "%s is written as %s, so drift in it goes unnoticed and it cannot be changed. Move it to %s.",
@@ -126,7 +126,7 @@ func (s *survey) add(ctx context.Context, seen sighting) error {
 	return nil
 }
 
-func (s *survey) addMissing(ctx context.Context, seen sighting) error {
+func (s *observer) addMissing(ctx context.Context, seen lookup) error {
 	key := seen.declared.Key
 	job, expired, err := s.expiredJob(ctx, s.notes, seen)
 	if err != nil {
@@ -134,7 +134,7 @@ func (s *survey) addMissing(ctx context.Context, seen sighting) error {
 	}
 	if !expired {
 		s.evidence.Missing = append(s.evidence.Missing, seen.ref)
-		s.gutted = s.gutted || isWorkload(seen.declared) || isNamespace(seen.declared)
+		s.lostWorkload = s.lostWorkload || isWorkload(seen.declared) || isNamespace(seen.declared)
 		return nil
 	}
 	s.expired++
@@ -159,6 +159,6 @@ func (s *survey) addMissing(ctx context.Context, seen sighting) error {
 	return nil
 }
 
-func (s *survey) warn(summary, format string, args ...any) {
+func (s *observer) warn(summary, format string, args ...any) {
 	s.warnings = append(s.warnings, app.Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)})
 }

@@ -19,37 +19,37 @@ const (
 	keptMark = "none"
 )
 
-// claimant is a resource, as far as ownership goes.
-type claimant struct {
+// owner is a resource, as far as ownership goes.
+type owner struct {
 	token   string
 	adopted map[string]string
 }
 
 // owns reports whether the object carries our mark, or is as we imported it.
-func (c claimant) owns(key string, live *liveObject) bool {
+func (c owner) owns(key string, live *liveObject) bool {
 	mark := live.annotation(ownerAnnotation)
 	atImport, imported := c.adopted[key]
 	return (mark != "" && mark == c.token) || (imported && mark == atImport)
 }
 
-// rivalled reports whether another resource has marked the object as its own.
-func (c claimant) rivalled(key string, live *liveObject) bool {
+// takenByOther reports whether another resource has marked the object as its own.
+func (c owner) takenByOther(key string, live *liveObject) bool {
 	return c.token != "" && isClaimed(live) && !c.owns(key, live)
 }
 
 // mayAdd reports whether an object that is new to the definition may be written over what is there.
-func (c claimant) mayAdd(object app.Object, live *liveObject) bool {
+func (c owner) mayAdd(object app.Object, live *liveObject) bool {
 	return live == nil || isNamespace(object) || c.owns(object.Key, live) ||
-		(live.annotation(ownerAnnotation) == keptMark && manifest.Kept(object.Normal))
+		(live.annotation(ownerAnnotation) == keptMark && manifest.HasKeepPolicy(object.Normal))
 }
 
 // isBarredFrom leaves out an object that is being deleted, which the write waits for.
-func (c claimant) isBarredFrom(seen sighting) bool {
+func (c owner) isBarredFrom(seen lookup) bool {
 	return !c.mayAdd(seen.declared, seen.live) && !seen.live.terminating()
 }
 
 // borrows reports whether the object is a Namespace that we use and do not own.
-func (c claimant) borrows(object app.Object, live *liveObject) bool {
+func (c owner) borrows(object app.Object, live *liveObject) bool {
 	return live != nil && isNamespace(object) && !c.owns(object.Key, live)
 }
 
@@ -70,14 +70,14 @@ func (e *ClaimedError) Error() string {
 
 // CheckVacant refuses objects that exist and are not ours.
 func (c *Client) CheckVacant(ctx context.Context, ref app.Ref, keys []string) error {
-	sightings, err := c.sightAll(ctx, pick(ref.Spec, keys), kubeapi.Direct)
+	lookups, err := c.lookUpAll(ctx, pick(ref.Spec, keys), kubeapi.Direct)
 	if err != nil {
 		return err
 	}
-	us := claimant{token: ref.Owner, adopted: readMemo(ref.Memo).Adopted}
+	us := owner{token: ref.Owner, adopted: readMemo(ref.Memo).Adopted}
 	var exists app.ExistsError
 	rivals := map[string]bool{}
-	for _, seen := range sightings {
+	for _, seen := range lookups {
 		if !us.isBarredFrom(seen) {
 			continue
 		}
@@ -97,7 +97,7 @@ func (c *Client) CheckVacant(ctx context.Context, ref app.Ref, keys []string) er
 
 // importID names all that exists of the app, old objects and new, since an import starts the resource afresh.
 // A Namespace is included only if it is ours, or a rival's, as after a create that was killed.
-func (c *Client) importID(ctx context.Context, ref app.Ref, us claimant, rivals map[string]bool) (string, error) {
+func (c *Client) importID(ctx context.Context, ref app.Ref, us owner, rivals map[string]bool) (string, error) {
 	keys, err := manifest.ParseID(strings.TrimSuffix(idOf(ref.Spec.Keys())+","+ref.ID, ","))
 	if err != nil {
 		return "", err
@@ -124,11 +124,11 @@ func idOf(keys []string) string {
 // Recover takes the mark of the app's other objects for ours. A Namespace is then ours if it has
 // that mark too, or is all that the app consists of. What another resource has written in this run is not.
 func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, error) {
-	sightings, err := c.sightAll(ctx, ref.Spec.Objects, kubeapi.Direct)
+	lookups, err := c.lookUpAll(ctx, ref.Spec.Objects, kubeapi.Direct)
 	onlyNamespaces := !slices.ContainsFunc(ref.Spec.Objects, func(object app.Object) bool { return !isNamespace(object) })
 	var notes memo
 	var token string
-	for _, seen := range sightings {
+	for _, seen := range lookups {
 		if base, _ := c.baselines.get(seen.declared.Key); seen.live == nil || base.written || isNamespace(seen.declared) && !onlyNamespaces {
 			continue
 		}
@@ -140,8 +140,8 @@ func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, er
 			token = mark
 		}
 	}
-	us := claimant{token: token, adopted: notes.Adopted}
-	for _, seen := range sightings {
+	us := owner{token: token, adopted: notes.Adopted}
+	for _, seen := range lookups {
 		setMember(&notes.Borrowed, seen.declared.Key, us.borrows(seen.declared, seen.live))
 	}
 	return token, app.WriteMemo(notes), err

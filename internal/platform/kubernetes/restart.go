@@ -40,7 +40,7 @@ func (r *release) markRestart(object app.Object, body definition.Object, live *l
 	}
 	at := lastRestart(live)
 	asked := r.restarts[object.Key] && len(tokens) > 0 && !r.hasRestarted(live)
-	if owed := r.notes.owes(object.Key, live) && (r.restarts[object.Key] || r.adds(object)); asked || owed {
+	if owed := r.notes.needsRestart(object.Key, live) && (r.restarts[object.Key] || r.adds(object)); asked || owed {
 		at = timestamp()
 	}
 	if at != "" {

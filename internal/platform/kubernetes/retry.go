@@ -27,9 +27,9 @@ type earlyError struct{ error }
 
 func (e earlyError) Unwrap() error { return e.error }
 
-// persist repeats a step while its failure may pass. The step must read before it writes again,
+// retry repeats a step while its failure may pass. The step must read before it writes again,
 // since the server may have acted on a request whose answer was lost.
-func persist(ctx context.Context, step func() error) error {
+func retry(ctx context.Context, step func() error) error {
 	var failingSince time.Time
 	passing := func(err error) bool {
 		failingSince = cmp.Or(failingSince, time.Now())

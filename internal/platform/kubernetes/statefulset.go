@@ -15,10 +15,10 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
-// unstick deletes the pods that keep a StatefulSet from taking a new template. Its controller
+// deleteStuckPods deletes the pods that keep a StatefulSet from taking a new template. Its controller
 // waits for an unready pod to become ready before it replaces any, so a fix never arrives:
 // https://kubernetes.io/docs/concepts/workloads/controllers/statefulset/#forced-rollback
-func (r *release) unstick(ctx context.Context, written *liveObject) {
+func (r *release) deleteStuckPods(ctx context.Context, written *liveObject) {
 	ctx, cancel := context.WithTimeout(ctx, faultPatience)
 	defer cancel()
 	err := poll(ctx, "its controller", func() (bool, error) {
@@ -46,7 +46,7 @@ func (r *release) unstick(ctx context.Context, written *liveObject) {
 	}
 }
 
-// isStuck finds what an apply that was killed before unstick left behind. Without the right to list pods, nothing is.
+// isStuck finds what an apply that was killed before deleteStuckPods left behind. Without the right to list pods, nothing is.
 func (c *Client) isStuck(ctx context.Context, live *liveObject, freshness kubeapi.Freshness) bool {
 	if !live.SameKind(kubeapi.StatefulSets) {
 		return false

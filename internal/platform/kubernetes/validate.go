@@ -71,7 +71,7 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 	if crd, defined := definitionFor(object, r.Comparison.To.Objects); defined && r.changes(crd) {
 		return verdict{} // The server has yet to see the schema that counts.
 	}
-	warnings, err := r.rehearse(ctx, object)
+	warnings, err := r.dryRunWrite(ctx, object)
 	switch {
 	case err == nil:
 		return verdict{warnings: warnings, occupied: r.isOccupied(ctx, object)}
@@ -93,28 +93,28 @@ func (r *release) isOccupied(ctx context.Context, object app.Object) bool {
 	if r.Create || !r.adds(object) {
 		return false
 	}
-	seen, err := r.sight(ctx, object, kubeapi.Snapshot)
+	seen, err := r.lookUp(ctx, object, kubeapi.Snapshot)
 	return err == nil && r.us.isBarredFrom(seen)
 }
 
-// rehearse sends, as a dry run, the nearest thing to the write that the apply will make.
-func (r *release) rehearse(ctx context.Context, object app.Object) (warnings []string, err error) {
+// dryRunWrite sends, as a dry run, the nearest thing to the write that the apply will make.
+func (r *release) dryRunWrite(ctx context.Context, object app.Object) (warnings []string, err error) {
 	ref, err := r.locate(ctx, object)
 	if err != nil {
 		return nil, err
 	}
 	if r.adds(object) && !isNamespace(object) {
-		return r.rehearseCreation(ctx, ref, r.creationBody(object, nil))
+		return r.dryRunCreate(ctx, ref, r.creationBody(object, nil))
 	}
 	live, err := r.read(ctx, ref, kubeapi.Snapshot)
 	switch {
 	case err != nil || r.us.borrows(object, live):
 		return nil, err
-	case r.us.rivalled(object.Key, live):
+	case r.us.takenByOther(object.Key, live):
 		// The refresh has warned, and the apply refuses. An error here would also stop a destroy, which plans first.
 		return nil, nil
 	case live == nil || r.recreates(object):
-		return r.rehearseCreation(ctx, ref, r.creationBody(object, live))
+		return r.dryRunCreate(ctx, ref, r.creationBody(object, live))
 	}
 	body := r.updateBody(object, live, r.Comparison.Diffs[object.Key])
 	answer, err := r.api.Apply(ctx, ref, definition.Marshal(body), dryRun)
@@ -128,7 +128,7 @@ func (r *release) rehearse(ctx context.Context, object app.Object) (warnings []s
 	return nil, err
 }
 
-func (r *release) rehearseCreation(ctx context.Context, ref kubeapi.Ref, body definition.Object) (warnings []string, err error) {
+func (r *release) dryRunCreate(ctx context.Context, ref kubeapi.Ref, body definition.Object) (warnings []string, err error) {
 	answer, err := r.api.Apply(ctx, ref, guarded(body, neverStored), dryRun)
 	switch {
 	case err == nil:

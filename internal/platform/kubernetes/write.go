@@ -25,8 +25,8 @@ type objectWrite struct {
 	attempted bool
 	// predecessor is the object that a recreation deletes.
 	predecessor *liveObject
-	// debts are the restarts that are owed because of this write, and nil until that is known.
-	debts        map[string]string
+	// restartsDue are the restarts that are owed because of this write, and nil until that is known.
+	restartsDue  map[string]string
 	done, unsure bool
 }
 
@@ -36,7 +36,7 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 	}
 	w.baselines.forget(w.object.Key)
 	var answer *liveObject
-	err = persist(ctx, func() (err error) {
+	err = retry(ctx, func() (err error) {
 		answer, err = w.attempt(ctx)
 		return err
 	})
@@ -53,7 +53,7 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 	case w.ref.SameKind(kubeapi.CRDs):
 		return w.awaitEstablished(ctx, answer)
 	case w.ref.SameKind(kubeapi.StatefulSets) && w.action == app.ActionRestart:
-		w.unstick(ctx, answer)
+		w.deleteStuckPods(ctx, answer)
 	}
 	return nil
 }
@@ -70,23 +70,23 @@ func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
 	borrowed := w.us.borrows(w.object, live)
 	setMember(&w.notes.Borrowed, w.object.Key, borrowed)
 	if borrowed {
-		return w.furnishNamespace(ctx, w.object, live)
+		return w.labelNamespace(ctx, w.object, live)
 	}
 	if _, expired := w.notes.Jobs[w.object.Key]; expired && live == nil && !w.adds(w.object) && w.action != app.ActionRecreate {
 		return nil, nil // A new label is no reason to run a finished Job again.
 	}
 	if live != nil && w.adds(w.object) && w.predecessor == nil {
-		w.appraiseLeftover(live)
+		w.compareLeftover(live)
 	}
-	if w.debts == nil {
-		debts, err := w.debtsAfter(ctx, w.object, live, w.diffs)
+	if w.restartsDue == nil {
+		restartsDue, err := w.restartsAfter(ctx, w.object, live, w.diffs)
 		if err != nil {
 			return nil, err
 		}
-		w.debts = debts
+		w.restartsDue = restartsDue
 	}
 	if live != nil && w.mustGo(live) {
-		if err := w.makeWay(ctx, live); err != nil {
+		if err := w.deletePredecessor(ctx, live); err != nil {
 			return nil, err
 		}
 		live = nil
@@ -94,9 +94,9 @@ func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
 	return w.send(ctx, live)
 }
 
-// appraiseLeftover works out what the plan could not, for an object that is new to the definition
+// compareLeftover works out what the plan could not, for an object that is new to the definition
 // and yet exists: a killed apply made it, or a keep policy spared it, perhaps in another form.
-func (w *objectWrite) appraiseLeftover(live *liveObject) {
+func (w *objectWrite) compareLeftover(live *liveObject) {
 	found := w.notes.Project(w.object, live.tree)
 	for _, path := range ignoredIn(w.Ref, w.object) {
 		found.Normal = definition.CloneObject(found.Normal)
@@ -144,13 +144,13 @@ func (w *objectWrite) mustGo(live *liveObject) bool {
 	return len(w.diffs) > 0 || !w.hasRestarted(live)
 }
 
-// makeWay deletes an object that is to be recreated, unless its successor would be refused.
-func (w *objectWrite) makeWay(ctx context.Context, live *liveObject) error {
+// deletePredecessor deletes an object that is to be recreated, unless its successor would be refused.
+func (w *objectWrite) deletePredecessor(ctx context.Context, live *liveObject) error {
 	if err := w.trySuccessor(ctx, w.ref, w.creationBody(w.object, live)); err != nil && isRefusal(err) {
 		return err
 	}
 	w.predecessor = live
-	w.notes.incur(w.debts) // The note on the successor comes too late if that cannot be written.
+	w.notes.addRestartsDue(w.restartsDue) // The note on the successor comes too late if that cannot be written.
 	if err := w.remove(ctx, w.object, live); err != nil {
 		return err
 	}
@@ -179,11 +179,11 @@ func (w *objectWrite) send(ctx context.Context, live *liveObject) (*liveObject, 
 		}
 		return nil, err
 	}
-	w.notes.Remember(w.object, body, answer.tree)
+	w.notes.RecordWrite(w.object, body, answer.tree)
 	w.notes.noteJob(w.object.Key, answer)
-	w.notes.hear(w.object.Key, answer)
-	if !w.notes.owes(w.object.Key, answer) {
-		setMember(&w.notes.Owed, w.object.Key, false)
+	w.notes.readRestartNote(w.object.Key, answer)
+	if !w.notes.needsRestart(w.object.Key, answer) {
+		setMember(&w.notes.PendingRestarts, w.object.Key, false)
 	}
 	return answer, nil
 }
@@ -194,7 +194,7 @@ func (w *objectWrite) bodyOver(live *liveObject) (body definition.Object, err er
 	} else {
 		body = w.updateBody(w.object, live, w.diffs)
 	}
-	return body, markDebts(body, w.debts)
+	return body, markRestartsDue(body, w.restartsDue)
 }
 
 // isEarly reports a refusal by a server that has not caught up with this apply: a new Namespace

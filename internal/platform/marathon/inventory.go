@@ -45,7 +45,7 @@ func (c *Client) List(ctx context.Context, filter app.Filter) (app.Fleet, error)
 	if err != nil {
 		return app.Fleet{}, err
 	}
-	s, err := c.newSurvey(ctx, app.Query{})
+	s, err := c.newObserver(ctx, app.Query{})
 	if err != nil {
 		return app.Fleet{}, err
 	}

@@ -15,8 +15,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// survey gathers the facts of some apps.
-type survey struct {
+// observer gathers the facts of some apps.
+type observer struct {
 	client *Client
 	query  app.Query
 	info   serverInfo
@@ -26,9 +26,9 @@ type survey struct {
 	warnings  []app.Warning
 }
 
-func (c *Client) newSurvey(ctx context.Context, query app.Query) (*survey, error) {
+func (c *Client) newObserver(ctx context.Context, query app.Query) (*observer, error) {
 	info, err := c.readInfo(ctx)
-	s := &survey{client: c, query: query, info: info}
+	s := &observer{client: c, query: query, info: info}
 	if info.withheld != nil {
 		s.warnings = append(s.warnings, app.Warning{
 			Summary: "Marathon's version and settings could not be read",
@@ -38,7 +38,7 @@ func (c *Client) newSurvey(ctx context.Context, query app.Query) (*survey, error
 	return s, err
 }
 
-func (s *survey) view(ctx context.Context, live *liveApp, history health.History) health.View {
+func (s *observer) view(ctx context.Context, live *liveApp, history health.History) health.View {
 	view := health.View{App: live.App, History: history, Waiting: s.query.Waiting, Now: time.Now()}
 	if view.LacksTasks() && !s.readQueue {
 		var err error
@@ -54,7 +54,7 @@ func (s *survey) view(ctx context.Context, live *liveApp, history health.History
 	return view
 }
 
-func (s *survey) facts(live *liveApp, view health.View) app.Facts {
+func (s *observer) facts(live *liveApp, view health.View) app.Facts {
 	return app.Facts{Components: []app.Component{view.Component()}, Master: s.info.master(), LastFailure: view.LastFailure(), Known: knownOf(live)}
 }
 
@@ -70,7 +70,7 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	if err != nil {
 		return app.Observation{}, err
 	}
-	s, err := c.newSurvey(ctx, query)
+	s, err := c.newObserver(ctx, query)
 	if err != nil {
 		return app.Observation{}, err
 	}
@@ -135,7 +135,7 @@ func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observatio
 			return app.Observation{}, err
 		}
 	}
-	s, err := c.newSurvey(ctx, app.Query{})
+	s, err := c.newObserver(ctx, app.Query{})
 	if err != nil {
 		return app.Observation{}, err
 	}

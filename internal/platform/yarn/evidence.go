@@ -22,8 +22,8 @@ const (
 	placementPatience = 4 * time.Second
 )
 
-// sighting is one look at a service or an application.
-type sighting struct {
+// appView is one look at a service or an application.
+type appView struct {
 	evidence health.Evidence
 	health.Finding
 	warnings []app.Warning
@@ -56,14 +56,14 @@ func (c *Cluster) listOwnApplications(ctx context.Context) (map[string]yarnapi.A
 
 // lookAtService returns an error that wraps app.ErrNotFound if the user has no such service. known holds what the
 // caller knows already: Name, and perhaps Counts, Memory and the Application.
-func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, since time.Time) (sighting, error) {
+func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, since time.Time) (appView, error) {
 	evidence := known
 	service, err := c.readService(ctx, known.Name)
 	if isMasterTrouble(ctx, err) {
 		return c.lookWithoutMaster(ctx, evidence, err)
 	}
 	if err != nil {
-		return sighting{}, err
+		return appView{}, err
 	}
 	evidence.Service, evidence.ApplicationID, evidence.Now = &service, service.ID, service.ReadAt
 	if service.State != yarnapi.ServiceStable && since.IsZero() {
@@ -73,7 +73,7 @@ func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, sinc
 		evidence.Application = nil
 	} else if known.Application == nil || known.Application.ID != service.ID {
 		if evidence.Application, err = c.application(ctx, service.ID, since); err != nil {
-			return sighting{}, err
+			return appView{}, err
 		}
 	}
 	return c.judge(ctx, evidence, since)
@@ -96,49 +96,49 @@ func isMasterTrouble(ctx context.Context, err error) bool {
 }
 
 // lookWithoutMaster falls back on the ResourceManager's record when the Services API cannot tell.
-func (c *Cluster) lookWithoutMaster(ctx context.Context, evidence health.Evidence, trouble error) (sighting, error) {
+func (c *Cluster) lookWithoutMaster(ctx context.Context, evidence health.Evidence, trouble error) (appView, error) {
 	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{User: c.api.User(), Name: evidence.Name, OnlyLive: true})
 	if err != nil {
-		return sighting{}, err
+		return appView{}, err
 	}
 	index := slices.IndexFunc(applications, yarnapi.Application.IsService)
 	if index < 0 {
-		return sighting{}, trouble
+		return appView{}, trouble
 	}
 	application := applications[index]
 	evidence.Application, evidence.ApplicationID = &application, application.ID
 	evidence.Service, evidence.MasterSilent = &yarnapi.Service{ID: application.ID}, application.State == yarnapi.StateRunning
-	return sighting{evidence: evidence, Finding: health.Judge(evidence), warnings: []app.Warning{{
+	return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: []app.Warning{{
 		Summary: "The master of " + evidence.Name + " could not be read",
 		Detail:  "Neither its instances nor its definition were seen: " + trouble.Error(),
 	}}}, nil
 }
 
 // judge adds what the NodeManagers know.
-func (c *Cluster) judge(ctx context.Context, evidence health.Evidence, since time.Time) (sighting, error) {
+func (c *Cluster) judge(ctx context.Context, evidence health.Evidence, since time.Time) (appView, error) {
 	var warnings []app.Warning
 	if evidence.Application != nil {
 		visit := nodeVisit{cluster: c, evidence: &evidence, since: since}
 		visit.gather(ctx)
 		warnings = visit.warnings()
 	}
-	return sighting{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
+	return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
 }
 
 // observe looks once in a wait, which has its own patience, when its turn comes.
-func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since time.Time) (sighting, error)) (sighting, error) {
+func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since time.Time) (appView, error)) (appView, error) {
 	if !query.Waiting {
 		return lookPatiently(ctx, query.Since, look)
 	}
 	if err := app.Pause(ctx, c.polls.Reserve().Delay()); err != nil {
-		return sighting{}, err
+		return appView{}, err
 	}
 	return look(query.Since)
 }
 
 // lookPatiently looks again for a few seconds while containers wait for their place, as each one briefly does.
-func lookPatiently(ctx context.Context, since time.Time, look func(since time.Time) (sighting, error)) (sighting, error) {
-	var seen sighting
+func lookPatiently(ctx context.Context, since time.Time, look func(since time.Time) (appView, error)) (appView, error) {
+	var seen appView
 	err := rollout.Poll{What: "its containers to be placed", Patience: placementPatience}.Until(ctx, func(now time.Time) (done bool, err error) {
 		if seen.Facts.Components != nil {
 			since = now

@@ -19,7 +19,7 @@ import (
 // Inspect reads a service or any application, by its name or its id.
 func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
 	// A data source may be read after another provider's write, so it takes no answer from earlier in the run.
-	seen, err := lookPatiently(ctx, time.Now(), func(since time.Time) (sighting, error) {
+	seen, err := lookPatiently(ctx, time.Now(), func(since time.Time) (appView, error) {
 		if lookup.ID != "" {
 			return c.inspectID(ctx, lookup.ID, since)
 		}
@@ -36,9 +36,9 @@ func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observati
 	return observation, nil
 }
 
-func (c *Cluster) inspectID(ctx context.Context, id string, since time.Time) (sighting, error) {
+func (c *Cluster) inspectID(ctx context.Context, id string, since time.Time) (appView, error) {
 	if !yarnapi.IsApplicationID(id) {
-		return sighting{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
+		return appView{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
 	}
 	application, err := c.application(ctx, id, since)
 	if err != nil || application == nil {
@@ -47,10 +47,10 @@ func (c *Cluster) inspectID(ctx context.Context, id string, since time.Time) (si
 	return c.lookAtApplication(ctx, *application, since, true)
 }
 
-func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, since time.Time) (sighting, error) {
+func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, since time.Time) (appView, error) {
 	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{Name: lookup.Name, User: lookup.Scope})
 	if err != nil {
-		return sighting{}, err
+		return appView{}, err
 	}
 	if len(applications) > 0 {
 		return c.lookAtApplication(ctx, slices.MaxFunc(applications, c.byRelevance), since, true)
@@ -78,12 +78,12 @@ func (c *Cluster) byRelevance(a, b yarnapi.Application) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.StartedTime, b.StartedTime), cmp.Compare(a.ID, b.ID))
 }
 
-func missing(why string) sighting {
-	return sighting{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(why)}}}}
+func missing(why string) appView {
+	return appView{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(why)}}}}
 }
 
 // lookAtApplication asks the Services API about a service, and else goes by the ResourceManager's record.
-func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (sighting, error) {
+func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (appView, error) {
 	evidence := health.Evidence{Name: submission.Key(application.Name), Application: &application, ApplicationID: application.ID, Now: time.Now()}
 	own := application.User == c.api.User()
 	if application.IsService() && (own || !application.Ended()) && c.servicesOn(ctx) {
@@ -93,7 +93,7 @@ func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.App
 		case gone && own && application.Ended():
 			return destroyed(evidence), nil
 		case err != nil && !gone && own:
-			return sighting{}, err
+			return appView{}, err
 		case err == nil && seen.evidence.ApplicationID == application.ID:
 			return seen, nil
 		}
@@ -107,7 +107,7 @@ func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.App
 		}
 	}
 	if !application.IsService() {
-		return sighting{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
+		return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
 	}
 	seen, err := c.judge(ctx, evidence, since)
 	if !application.Ended() {
@@ -126,7 +126,7 @@ func (c *Cluster) servicesOn(ctx context.Context) bool {
 }
 
 // destroyed tells of a service of which only the record of its last application is left.
-func destroyed(evidence health.Evidence) sighting {
+func destroyed(evidence health.Evidence) appView {
 	facts := health.Judge(evidence).Facts
 	seen := missing("The service has been destroyed. Its last application, " + evidence.ApplicationID + ", is " + evidence.Application.State + ".")
 	seen.evidence, seen.Facts.Master, seen.Facts.LastFailure = evidence, facts.Master, facts.LatestFailure()

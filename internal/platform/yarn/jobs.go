@@ -27,13 +27,13 @@ var (
 func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
 	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
 	j.knownJobs.Store(ref.ID, true)
-	seen, err := j.observe(ctx, query, func(since time.Time) (sighting, error) {
+	seen, err := j.observe(ctx, query, func(since time.Time) (appView, error) {
 		application, err := j.application(ctx, ref.ID, since)
 		if err != nil {
-			return sighting{}, err
+			return appView{}, err
 		}
 		evidence := health.Evidence{Name: declared.Key, Application: application, ApplicationID: ref.ID, Memory: j.recall(m.Memory)}
-		return sighting{evidence: evidence, Finding: health.Judge(evidence)}, nil
+		return appView{evidence: evidence, Finding: health.Judge(evidence)}, nil
 	})
 	if err != nil {
 		return app.Observation{}, err

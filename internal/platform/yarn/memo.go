@@ -36,7 +36,7 @@ func (c *Cluster) recall(saved health.Memory) health.Memory {
 }
 
 // memorize returns what a memo may keep of a look. It keeps no text of an app with write-only secrets, since a refresh lacks their values.
-func (c *Cluster) memorize(seen sighting, declared app.Object, query app.Query) health.Memory {
+func (c *Cluster) memorize(seen appView, declared app.Object, query app.Query) health.Memory {
 	redactor := query.Redactor.With(seen.Facts.Known)
 	if seen.marked() || len(secrets.NamesIn(declared.Source)) > 0 {
 		redactor = redactor.With(secrets.Know(func(known *secrets.Known) { known.UnreadableDefinition("it has write-only secrets") }))

@@ -14,7 +14,7 @@ import (
 const maxTags = 10
 
 // marked reports whether the app has write-only secrets, by its mark. A service shows that only through its master.
-func (s sighting) marked() bool {
+func (s appView) marked() bool {
 	service, application := s.evidence.Service, s.evidence.Application
 	return service != nil && len(yarnfile.MarkedSecrets(service.Yarnfile)) > 0 ||
 		application != nil && slices.Contains(application.Tags(), submission.ConfidentialTag)
@@ -22,7 +22,7 @@ func (s sighting) marked() bool {
 
 // known gathers what the app could know. Only a service's running master shows a definition. Without one,
 // a resource knows its own, and a data source, for which declared is false, knows nothing.
-func (s sighting) known(declared bool) *secrets.Known {
+func (s appView) known(declared bool) *secrets.Known {
 	return secrets.Know(func(known *secrets.Known) {
 		service, application := s.evidence.Service, s.evidence.Application
 		known.Public(s.evidence.Name)

@@ -31,7 +31,7 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 	if known.Counts == nil && !yarnfile.IsStandIn(declared.Normal) {
 		known.Counts = yarnfile.Counts(declared.Normal)
 	}
-	seen, err := s.observe(ctx, query, func(since time.Time) (sighting, error) { return s.lookAtService(ctx, known, since) })
+	seen, err := s.observe(ctx, query, func(since time.Time) (appView, error) { return s.lookAtService(ctx, known, since) })
 	if errors.Is(err, app.ErrNotFound) {
 		return app.Observation{Gone: true}, nil
 	}
@@ -79,10 +79,10 @@ func (m memo) superseded(service yarnapi.Service) string {
 }
 
 // assess notes what a change would meet with, and returns the live definition if it can be told.
-func (s Services) assess(ctx context.Context, m *memo, seen sighting, spec app.Spec) (*app.Spec, error) {
+func (s Services) assess(ctx context.Context, m *memo, seen appView, spec app.Spec) (*app.Spec, error) {
 	service, application := *seen.evidence.Service, seen.evidence.Application
 	m.Upgrading, m.Held = service.Upgrading(), health.Held(service)
-	m.Unsteady = seen.unsteady()
+	m.Unsteady = seen.unhealthy()
 	// A master that has its container is about to answer, as after a failover.
 	m.Down = application == nil || application.Ended() || application.State != yarnapi.StateRunning && application.RunningContainers <= 0 && app.Troubled(seen.Facts.Problems)
 	if service.IsStub() || m.Down {
@@ -117,8 +117,8 @@ func (s Services) assess(ctx context.Context, m *memo, seen sighting, spec app.S
 	return &spec, nil
 }
 
-// unsteady reports whether a running master has instances that are not as they should be.
-func (s sighting) unsteady() bool {
+// unhealthy reports whether a running master has instances that are not as they should be.
+func (s appView) unhealthy() bool {
 	service := s.evidence.Service
 	return !service.IsStub() && (service.State != yarnapi.ServiceStable || !s.Facts.State().Healthy())
 }

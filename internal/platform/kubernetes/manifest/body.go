@@ -138,7 +138,7 @@ func setReplicas(body definition.Object, object app.Object, live definition.Obje
 	case current == nil || wanted == nil && !autoscaled:
 	case index >= 0 && changesReplicas(object, differences[index], isScaledByOthers(live)):
 		definition.Set(body, replicasPath, wanted)
-	case replicasLocation.below(ours) != nil || declaresCount(object):
+	case replicasLocation.below(ours) != nil || declaresReplicas(object):
 		definition.Set(body, replicasPath, current)
 	default:
 		definition.Delete(body, replicasPath)

@@ -107,7 +107,7 @@ func (c classifier) restarts() map[string]bool {
 		if _, exists := c.from[object.Key]; !exists || !rollsOut(KeyOf(object.Normal)) {
 			continue
 		}
-		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.Owed, object.Key) ||
+		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.PendingRestarts, object.Key) ||
 			slices.ContainsFunc(ConfigReferences(object.Normal), func(read Key) bool { return changedConfig[read.String()] }) {
 			restarts[object.Key] = true
 		}

@@ -92,7 +92,7 @@ func TestRequestedRestarts(t *testing.T) {
 		"a trigger spares a migration": {deployment("") + job(""), app.Comparison{Restart: "t"}, map[string]app.Action{webKey: app.ActionRestart}},
 		"a trigger reruns a lone job":  {job(""), app.Comparison{Restart: "t"}, map[string]app.Action{jobKey: app.ActionRecreate}},
 		"only what is down is revived": {deployment("") + job(""), app.Comparison{Revive: "t", Down: []string{jobKey}}, map[string]app.Action{jobKey: app.ActionRecreate}},
-		"an owed restart":              {deployment(""), app.Comparison{Memo: encode(Memo{Owed: []string{webKey}})}, map[string]app.Action{webKey: app.ActionRestart}},
+		"an owed restart":              {deployment(""), app.Comparison{Memo: encode(Memo{PendingRestarts: []string{webKey}})}, map[string]app.Action{webKey: app.ActionRestart}},
 	} {
 		test.request.From, test.request.To = specOf(t, test.text), specOf(t, test.text)
 		if got := (Format{}).Classify(test.request).Objects; !maps.Equal(got, test.want) {

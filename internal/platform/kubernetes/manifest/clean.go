@@ -24,7 +24,7 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 	leaveOutUnapplied(authored, live)
 	clean := normalOf(authored)
 	if objectAt(authored, "spec")["replicas"] == nil {
-		clean = withoutCount(clean)
+		clean = withoutReplicas(clean)
 	}
 
 	m.setScope(key, key.Namespace == "")

@@ -93,25 +93,25 @@ func TestTheServersRewritesAreRemembered(t *testing.T) {
 		return liveOf(t, strings.Replace(deployment("replicas: "+count), "app:1", image, 1))
 	}
 	var memo Memo
-	memo.Remember(declared, declared.Source, live("mirror/app:1", "2"))
+	memo.RecordWrite(declared, declared.Source, live("mirror/app:1", "2"))
 	memo = app.ReadMemo[Memo](encode(memo))
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:1", "2")).Normal)
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:1", "3")).Normal, "spec.replicas")
 	expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:2", "2")).Normal, containerPath+".image")
 
 	t.Run("also after a write that sends them back", func(t *testing.T) {
-		memo.Remember(declared, live("mirror/app:1", "2"), live("mirror/app:1", "2"))
+		memo.RecordWrite(declared, live("mirror/app:1", "2"), live("mirror/app:1", "2"))
 		expectPaths(t, declared.Normal, memo.Project(declared, live("mirror/app:1", "2")).Normal)
 	})
 	t.Run("but not a value that we sent for an ignored path", func(t *testing.T) {
-		memo.Remember(declared, live("app:1", "5"), live("app:1", "5"))
+		memo.RecordWrite(declared, live("app:1", "5"), live("app:1", "5"))
 		expectPaths(t, declared.Normal, memo.Project(declared, live("app:1", "5")).Normal, "spec.replicas")
 	})
 	t.Run("and nothing of a Secret's value", func(t *testing.T) {
 		password := objectOf(t, secret("stringData: {a: b}"))
 		var one, other Memo
-		one.Remember(password, password.Source, liveOf(t, secret("data: {a: eA==}")))
-		other.Remember(password, password.Source, liveOf(t, secret("data: {a: eQ==}")))
+		one.RecordWrite(password, password.Source, liveOf(t, secret("data: {a: eA==}")))
+		other.RecordWrite(password, password.Source, liveOf(t, secret("data: {a: eQ==}")))
 		if len(one.Records) == 0 || string(encode(one)) != string(encode(other)) {
 			t.Errorf("memos %s and %s, want one that is the same for any value", encode(one), encode(other))
 		}
@@ -124,7 +124,7 @@ func TestSpellingOutAnAssignedValueIsNoChange(t *testing.T) {
 	}
 	declared := objectOf(t, service("type: NodePort, ports: [{port: 80}]"))
 	var memo Memo
-	memo.Remember(declared, declared.Source, liveOf(t, pinned("10.0.0.1")))
+	memo.RecordWrite(declared, declared.Source, liveOf(t, pinned("10.0.0.1")))
 	same, _ := normalize(pinned("10.0.0.1"), memo)
 	other, _ := normalize(pinned("10.0.0.2"), memo)
 	expectPaths(t, declared.Normal, same.Objects[0].Normal)

@@ -14,8 +14,8 @@ import (
 type Memo struct {
 	// ClusterScoped tells the scope of custom kinds, by Key.GroupKind.
 	ClusterScoped map[string]bool `json:"scopes,omitempty"`
-	// Owed lists the workloads that an interrupted apply did not get to restart.
-	Owed []string `json:"owed,omitempty"`
+	// PendingRestarts lists the workloads that an interrupted apply did not get to restart.
+	PendingRestarts []string `json:"owed,omitempty"`
 	// Borrowed lists the Namespaces that existed before the app, and that it never deletes.
 	Borrowed []string `json:"borrowed,omitempty"`
 	// Records holds, by key, the objects of which there is something to remember.
@@ -59,8 +59,8 @@ func (m *Memo) setScope(key Key, clusterScoped bool) {
 	m.ClusterScoped[key.GroupKind()] = clusterScoped
 }
 
-// Remember notes what the server made of a write, so that it is not taken for drift.
-func (m *Memo) Remember(object app.Object, sent, answer definition.Object) {
+// RecordWrite notes what the server made of a write, so that it is not taken for drift.
+func (m *Memo) RecordWrite(object app.Object, sent, answer definition.Object) {
 	key := KeyOf(object.Source)
 	m.setScope(key, key.Namespace == "")
 	earlier := m.Records[object.Key]
@@ -118,7 +118,7 @@ func (r record) withoutRewrites(declared, projected definition.Object) definitio
 func renormalized(edited definition.Object) definition.Object {
 	normal := normalOf(edited)
 	if objectAt(edited, "spec")["replicas"] == nil && objectAt(normal, "spec")["replicas"] != nil {
-		return withoutCount(normal)
+		return withoutReplicas(normal)
 	}
 	return normal
 }
@@ -127,7 +127,7 @@ func renormalized(edited definition.Object) definition.Object {
 func (m *Memo) note(declared app.Object, live definition.Object) {
 	earlier := m.Records[declared.Key]
 	updated := earlier
-	updated.Held, updated.Scaled = holdsOutdatedPods(live), declaresCount(declared) && isScaledByOthers(live)
+	updated.Held, updated.Scaled = holdsOutdatedPods(live), declaresReplicas(declared) && isScaledByOthers(live)
 	// A claim is bound some time after it is written.
 	if KeyOf(declared.Source).builtin() == kindClaim {
 		updated.Assigned = assignedValues(live, declared.Normal, earlier)

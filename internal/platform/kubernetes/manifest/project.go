@@ -42,8 +42,8 @@ func withLiveSecrets(projected, live definition.Object) definition.Object {
 
 func (r record) project(declared app.Object, live definition.Object) definition.Object {
 	normal := r.withoutAssigned(normalOf(mask(live, declared.Source)))
-	if !declaresCount(declared) && !definition.Equal(objectAt(normal, "spec")["replicas"], objectAt(declared.Normal, "spec")["replicas"]) {
-		normal = withoutCount(normal)
+	if !declaresReplicas(declared) && !definition.Equal(objectAt(normal, "spec")["replicas"], objectAt(declared.Normal, "spec")["replicas"]) {
+		normal = withoutReplicas(normal)
 		if count := objectAt(declared.Normal, "spec")["replicas"]; count != nil {
 			definition.Set(normal, replicasPath, count)
 		}

@@ -127,7 +127,7 @@ func TestAnyChangeHasACost(t *testing.T) {
 		Takeover(live, body, comparison.Diffs[wanted.Key])
 		var memo Memo
 		memo.Clean(live)
-		memo.Remember(wanted, wanted.Source, live)
+		memo.RecordWrite(wanted, wanted.Source, live)
 		expectEqual(t, "the live object", live, liveBefore)
 		expectEqual(t, "the source", wanted.Source, sourceBefore)
 	})

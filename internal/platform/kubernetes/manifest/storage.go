@@ -10,7 +10,7 @@ import (
 // StoredData names what deleting an object would lose.
 func (Format) StoredData(object app.Object, memo app.Memo) string {
 	data := storedIn(object.Normal)
-	if data == "" || Kept(object.Normal) || slices.Contains(app.ReadMemo[Memo](memo).Borrowed, object.Key) {
+	if data == "" || HasKeepPolicy(object.Normal) || slices.Contains(app.ReadMemo[Memo](memo).Borrowed, object.Key) {
 		return ""
 	}
 	return data
@@ -43,7 +43,7 @@ func deletesClaims(statefulSet definition.Object, when string) bool {
 // dataLostByUpdate lists the data that an update deletes. StoredData covers deleted objects.
 func dataLostByUpdate(running, wanted app.Object, action app.Action) []string {
 	// A keep policy does not prevent a recreation.
-	if data := storedIn(running.Normal); action == app.ActionRecreate && data != "" && Kept(running.Normal) {
+	if data := storedIn(running.Normal); action == app.ActionRecreate && data != "" && HasKeepPolicy(running.Normal) {
 		return []string{data}
 	}
 	if KeyOf(wanted.Normal).builtin() != kindStatefulSet || !deletesClaims(wanted.Normal, "whenScaled") {

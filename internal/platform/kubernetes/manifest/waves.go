@@ -50,8 +50,8 @@ func hookOf(object definition.Object) (hooks string, earliest phase, deployed bo
 	return hooks, earliest, deployed
 }
 
-// Kept reports whether an object is to stay on the cluster when it leaves the definition or is destroyed.
-func Kept(object definition.Object) bool {
+// HasKeepPolicy reports whether an object is to stay on the cluster when it leaves the definition or is destroyed.
+func HasKeepPolicy(object definition.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
 }
 

@@ -108,12 +108,12 @@ func dropAutoscaledReplicas(objects []app.Object) {
 	}
 	for i, object := range objects {
 		if len(targets) > 0 && targets[KeyOf(object.Source)] {
-			objects[i].Normal = withoutCount(object.Normal)
+			objects[i].Normal = withoutReplicas(object.Normal)
 		}
 	}
 }
 
-func withoutCount(normal definition.Object) definition.Object {
+func withoutReplicas(normal definition.Object) definition.Object {
 	// The spec of a custom kind is shared with the source.
 	normal = definition.CloneObject(normal)
 	definition.Delete(normal, replicasPath)
@@ -135,8 +135,8 @@ func scaleTarget(autoscaler definition.Object) (Key, bool) {
 	return target, true
 }
 
-// declaresCount reports whether the definition, and no autoscaler, sets an object's replicas.
-func declaresCount(object app.Object) bool {
+// declaresReplicas reports whether the definition, and no autoscaler, sets an object's replicas.
+func declaresReplicas(object app.Object) bool {
 	return objectAt(object.Source, "spec")["replicas"] != nil && objectAt(object.Normal, "spec")["replicas"] != nil
 }
 
@@ -144,7 +144,7 @@ func declaresCount(object app.Object) bool {
 // an autoscaler, or back from one without being declared, stay as they are. Replicas that are no
 // longer declared go to 1, unless someone else has scaled the workload.
 func changesReplicas(wanted app.Object, difference definition.Difference, scaledByOthers bool) bool {
-	return declaresCount(wanted) || difference.Kind == definition.Changed && !scaledByOthers
+	return declaresReplicas(wanted) || difference.Kind == definition.Changed && !scaledByOthers
 }
 
 func isScaledByOthers(live definition.Object) bool {

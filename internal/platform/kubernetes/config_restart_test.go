@@ -16,22 +16,22 @@ func TestDebtHoldsUntilTheReaderRestarts(t *testing.T) {
 			fmt.Sprintf("spec: {template: {metadata: {annotations: {%s: %q}}}}", restartedAtAnnotation, restartedAt))
 	}
 	written := &liveObject{tree: definition.Object{}}
-	if err := markDebts(written.tree, map[string]string{reader: incarnation(web("a", "monday"))}); err != nil {
+	if err := markRestartsDue(written.tree, map[string]string{reader: restartID(web("a", "monday"))}); err != nil {
 		t.Fatal(err)
 	}
 
 	var notes memo
-	notes.hear(config, written)
-	if !notes.owes(reader, web("a", "monday")) {
-		t.Error("a reader that has not restarted owes nothing")
+	notes.readRestartNote(config, written)
+	if !notes.needsRestart(reader, web("a", "monday")) {
+		t.Error("a reader that has not restarted needsRestart nothing")
 	}
-	if notes.owes(reader, web("a", "tuesday")) || notes.owes(reader, web("b", "monday")) {
-		t.Error("a reader that has restarted, or was made again, still owes")
+	if notes.needsRestart(reader, web("a", "tuesday")) || notes.needsRestart(reader, web("b", "monday")) {
+		t.Error("a reader that has restarted, or was made again, still needsRestart")
 	}
 
-	delete(notes.Debts, reader)
+	delete(notes.RestartsDue, reader)
 	saved := readMemo(app.WriteMemo(notes))
-	if saved.hear(config, written); saved.owes(reader, web("a", "monday")) {
+	if saved.readRestartNote(config, written); saved.needsRestart(reader, web("a", "monday")) {
 		t.Error("a settled debt came back")
 	}
 }
