@@ -80,20 +80,11 @@ func (s *Snapshot[T]) forget(failed *reading[T]) {
 }
 
 // Snapshots is a Snapshot for each key. The zero value is ready to use.
-type Snapshots[K comparable, T any] struct {
-	mutex sync.Mutex
-	byKey map[K]*Snapshot[T]
-}
+type Snapshots[K comparable, T any] struct{ byKey sync.Map }
 
 // For returns the key's Snapshot.
 func (s *Snapshots[K, T]) For(key K) *Snapshot[T] {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.byKey == nil {
-		s.byKey = map[K]*Snapshot[T]{}
-	}
-	if s.byKey[key] == nil {
-		s.byKey[key] = &Snapshot[T]{}
-	}
-	return s.byKey[key]
+	stored, _ := s.byKey.LoadOrStore(key, &Snapshot[T]{})
+	snapshot, _ := stored.(*Snapshot[T])
+	return snapshot
 }

@@ -59,12 +59,10 @@ type ComponentStatus struct {
 func StatusOf(facts Facts, redactor secrets.Redactor) Status {
 	redactor = redactor.With(facts.Known)
 	status := Status{
-		State:      facts.State(),
-		Components: map[string]ComponentStatus{},
-		Master:     redactMaster(facts.Master, redactor),
+		State: facts.State(), Components: map[string]ComponentStatus{},
+		Master: redactMaster(facts.Master, redactor), LastFailure: redactFailure(facts.LatestFailure(), redactor),
 	}
 	status.count(facts)
-	status.LastFailure = redactFailure(facts.LatestFailure(), redactor)
 	if !status.State.Healthy() {
 		problems := facts.RankedProblems()
 		status.Cause = causeOf(status.State, facts.Master, problems)
@@ -74,7 +72,7 @@ func StatusOf(facts Facts, redactor secrets.Redactor) Status {
 }
 
 func (s *Status) count(facts Facts) {
-	expected, known := 0, facts.Phase == PhaseActive || len(facts.Components) > 0
+	expected, pending, known := 0, 0, facts.Phase == PhaseActive || len(facts.Components) > 0
 	for _, component := range facts.Components {
 		if component.Auxiliary {
 			continue
@@ -91,16 +89,11 @@ func (s *Status) count(facts Facts) {
 			continue
 		}
 		expected += *component.Expected
+		pending += max(0, *component.Expected-component.Ready) // One component's surplus does not make up for what another lacks.
 	}
-	if !known {
-		return
+	if known {
+		s.Expected, s.Pending = &expected, &pending
 	}
-	// One component's surplus does not make up for what another lacks.
-	pending := 0
-	for _, component := range s.Components {
-		pending += max(0, *component.Expected-component.Ready)
-	}
-	s.Expected, s.Pending = &expected, &pending
 }
 
 func (p Phase) state() State {
@@ -117,9 +110,7 @@ func (c Component) State() State {
 		return c.Phase.state()
 	case Troubled(c.Problems):
 		return troubledState(c.Serving)
-	case c.Stale != "" || c.Progressing != "" || c.Outdated > 0 || c.RunsToEnd:
-		return StateDeploying
-	case c.Expected != nil && c.Ready < *c.Expected:
+	case c.Stale != "", c.Progressing != "", c.Outdated > 0, c.RunsToEnd, c.Expected != nil && c.Ready < *c.Expected:
 		return StateDeploying
 	}
 	return StateDeployed

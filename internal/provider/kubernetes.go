@@ -4,7 +4,12 @@ import (
 	"context"
 	"os"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes"
@@ -67,4 +72,96 @@ func connectKubernetes(ctx context.Context, object types.Object) (connection, er
 		clients:   map[string]app.Client{kubernetesApp: kubernetes.NewClient(api)},
 		inspector: observer, lister: observer, cluster: observer,
 	}, nil
+}
+
+func kubernetesSettingsSchema() schema.SingleNestedAttribute {
+	setting := func(help, variable string) schema.StringAttribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: help + " Defaults to `" + variable + "`."}
+	}
+	secret := func(help, variable string) schema.StringAttribute {
+		attribute := setting(help, variable)
+		attribute.Sensitive = true
+		return attribute
+	}
+	configPath := setting("The path of a kubeconfig. `~` stands for the home folder.", "KUBE_CONFIG_PATH")
+	configPath.Validators = []validator.String{stringvalidator.ConflictsWith(path.MatchRelative().AtParent().AtName("config_paths"))}
+
+	return schema.SingleNestedAttribute{
+		Optional: true,
+		MarkdownDescription: "The Kubernetes cluster, with the names and variables of HashiCorp's provider. Each setting overrides its counterpart " +
+			"in the kubeconfig. With nothing set, a pod uses its own service account; `KUBECONFIG` and `~/.kube/config` are never read unasked.",
+		Attributes: map[string]schema.Attribute{
+			"config_path": configPath,
+			"config_paths": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "The paths of several kubeconfigs, merged as kubectl merges them. Defaults to `KUBE_CONFIG_PATHS`.",
+			},
+			"config_context":           setting("The context to use instead of the kubeconfig's current one.", "KUBE_CTX"),
+			"config_context_cluster":   setting("The kubeconfig's cluster to use instead of the context's.", "KUBE_CTX_CLUSTER"),
+			"config_context_auth_info": setting("The kubeconfig's user to use instead of the context's.", "KUBE_CTX_AUTH_INFO"),
+			"host":                     setting("The API server's URL. Without a scheme it is `https`.", "KUBE_HOST"),
+			"cluster_ca_certificate":   setting("The certificates that vouch for the API server, as PEM.", "KUBE_CLUSTER_CA_CERT_DATA"),
+			"tls_server_name":          setting("The name to expect in the API server's certificate, if not the host's.", "KUBE_TLS_SERVER_NAME"),
+			"insecure": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Whether to skip verifying the API server's certificate. Defaults to `KUBE_INSECURE`, or false.",
+			},
+			"proxy_url":          setting("An `http`, `https` or `socks5` proxy for all requests.", "KUBE_PROXY_URL"),
+			"token":              secret("A bearer token.", "KUBE_TOKEN"),
+			"username":           setting("The user for basic authentication, which some gateways ask for.", "KUBE_USER"),
+			"password":           secret("The password for basic authentication.", "KUBE_PASSWORD"),
+			"client_certificate": setting("A client certificate, as PEM.", "KUBE_CLIENT_CERT_DATA"),
+			"client_key":         secret("The client certificate's private key, as PEM.", "KUBE_CLIENT_KEY_DATA"),
+			"exec": schema.SingleNestedAttribute{
+				Optional:            true,
+				MarkdownDescription: "A credential plugin. It is run again when its token expires, also during a wait.",
+				Attributes: map[string]schema.Attribute{
+					"api_version": schema.StringAttribute{
+						Required:            true,
+						MarkdownDescription: "The version that the plugin speaks: `client.authentication.k8s.io/v1` or `client.authentication.k8s.io/v1beta1`.",
+					},
+					"command": schema.StringAttribute{Required: true, MarkdownDescription: "The program to run."},
+					"args":    schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Its arguments. No shell reads them."},
+					"env": schema.MapAttribute{
+						Optional: true, Sensitive: true, ElementType: types.StringType,
+						MarkdownDescription: "Variables to add to its environment.",
+					},
+				},
+			},
+		},
+	}
+}
+
+func kubernetesSettingsOf(value tftypes.Value) kubeapi.Settings {
+	given := attributesOf(value)
+	settings := kubeapi.Settings{
+		Context:           textOf(given["config_context"]),
+		ContextCluster:    textOf(given["config_context_cluster"]),
+		ContextAuthInfo:   textOf(given["config_context_auth_info"]),
+		Host:              textOf(given["host"]),
+		CACertificate:     textOf(given["cluster_ca_certificate"]),
+		TLSServerName:     textOf(given["tls_server_name"]),
+		ProxyURL:          textOf(given["proxy_url"]),
+		Token:             textOf(given["token"]),
+		Username:          textOf(given["username"]),
+		Password:          textOf(given["password"]),
+		ClientCertificate: textOf(given["client_certificate"]),
+		ClientKey:         textOf(given["client_key"]),
+	}
+	for _, element := range append(elementsOf(given["config_paths"]), given["config_path"]) {
+		if file := textOf(element); file != "" {
+			settings.ConfigPaths = append(settings.ConfigPaths, file)
+		}
+	}
+	if isSet(given["insecure"]) {
+		settings.Insecure = new(flagOf(given["insecure"]))
+	}
+	if isSet(given["exec"]) {
+		exec := attributesOf(given["exec"])
+		settings.Exec = &kubeapi.Exec{APIVersion: textOf(exec["api_version"]), Command: textOf(exec["command"]), Env: textsOf(exec["env"])}
+		for _, arg := range elementsOf(exec["args"]) {
+			settings.Exec.Args = append(settings.Exec.Args, textOf(arg))
+		}
+	}
+	return settings
 }

@@ -10,20 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// firstStatusPatience is how long a new custom object may be without a status. Some kinds have one that nothing ever writes.
-const firstStatusPatience = 10 * time.Second
+// firstStatusTimeout is how long a new custom object may be without a status. Some kinds have one that nothing ever writes.
+const firstStatusTimeout = 10 * time.Second
 
 // judgeAuxiliary judges an object that has no pods of its own.
 func (l *look) judgeAuxiliary(object *kubeapi.Object) (verdict, error) {
 	judged := verdict{Component: app.Component{Key: object.String(), Auxiliary: true}}
 	switch {
 	case object.SameKind(kubeapi.Services), object.SameKind(kubeapi.Ingresses):
-		reach, err := reachOf(object)
-		judged.AwaitsAddress = reach.awaitsAddress
+		_, awaitsAddress, err := endpointOf(object)
+		judged.AwaitsAddress = awaitsAddress
 		return judged, err
 	case object.SameKind(kubeapi.VolumeClaims):
 		// A pending claim is not waited for: most are bound only when a pod needs them, and that
@@ -49,7 +50,7 @@ func (l *look) judgeByConditions(judged verdict, object *kubeapi.Object) (verdic
 	switch {
 	case l.awaitsFirstStatus(object, fields):
 		judged.Progressing = "its controller has not reported on it yet"
-	case hasOutdatedVerdict(object):
+	case hasOutdatedVerdict(fields):
 		judged.Progressing = fmt.Sprintf("its controller has not yet seen generation %d", object.Meta.Generation)
 	case result.Status == status.FailedStatus:
 		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "its controller has given up", Detail: secrets.PlatformWords(result.Message)}}
@@ -80,26 +81,16 @@ func (l *look) awaitsFirstStatus(object *kubeapi.Object, fields *unstructured.Un
 		return false
 	}
 	id := rolloutID{workload: fields.GetUID()}
-	l.memory.witness(id, nil)
-	return max(l.now.Sub(fields.GetCreationTimestamp().Time), l.now.Sub(l.memory.recall(id).firstPoll)) < firstStatusPatience
+	l.memory.remember(id, nil)
+	return max(l.now.Sub(fields.GetCreationTimestamp().Time), l.now.Sub(l.memory.recall(id).firstPoll)) < firstStatusTimeout
 }
 
 // hasOutdatedVerdict reports a Ready or Stalled condition that is about an earlier generation.
 // Many controllers name the generation only there, where kstatus does not look.
-func hasOutdatedVerdict(object *kubeapi.Object) bool {
-	type condition struct {
-		Type               string `json:"type"`
-		Status             string `json:"status"`
-		ObservedGeneration int64  `json:"observedGeneration"`
-	}
-	type conditions struct {
-		Conditions []condition `json:"conditions"`
-	}
-	reported, err := kubeapi.Decode[struct {
-		Status conditions `json:"status"`
-	}](object)
-	return err == nil && slices.ContainsFunc(reported.Status.Conditions, func(c condition) bool {
-		decides := c.Type == "Ready" || c.Type == "Stalled" && c.Status == "True"
-		return decides && c.ObservedGeneration > 0 && c.ObservedGeneration < object.Meta.Generation
+func hasOutdatedVerdict(fields *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(definition.At[definition.List](fields.Object, "status", "conditions"), func(c definition.Node) bool {
+		kind, seen := definition.At[string](c, "type"), definition.At[int64](c, "observedGeneration")
+		decides := kind == "Ready" || kind == "Stalled" && definition.At[string](c, "status") == "True"
+		return decides && seen > 0 && seen < fields.GetGeneration()
 	})
 }

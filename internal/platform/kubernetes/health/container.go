@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// backoffMemory is how long the kubelet holds a crash against a container.
-	backoffMemory = 10 * time.Minute
+	// backoffReset is how long the kubelet holds a crash against a container.
+	backoffReset = 10 * time.Minute
 	// statusLag is how late the kubelet may report that a container has ended.
 	statusLag = 3 * time.Second
 	// minProbeGrace is how long a readiness probe may fail after a start and count as warming up.
@@ -96,11 +96,11 @@ func (c container) crashing(at moment) bool {
 	}
 	upFor, lastRun := at.now.Sub(c.State.Running.StartedAt.Time), end.FinishedAt.Sub(end.StartedAt.Time)
 	if !c.Ready {
-		return upFor < backoffMemory
+		return upFor < backoffReset
 	}
 	// Two slow failures and then a success pass a default wait, which this must not contradict.
 	looping := c.RestartCount > 2 || (c.RestartCount == 2 && lastRun < statusLag)
-	return !at.waiting && looping && lastRun < backoffMemory && upFor < lastRun+statusLag
+	return !at.waiting && looping && lastRun < backoffReset && upFor < lastRun+statusLag
 }
 
 // causeOfCrash claims a memory kill only on the runtime's word, and a probe only on the kubelet's.
@@ -153,8 +153,8 @@ func (c container) describeCrash(cause app.Cause) string {
 	return text
 }
 
-// obstacles are the kubelet's reasons for not starting a container.
-var obstacles = map[string]app.Problem{
+// waitingReasons are the kubelet's reasons for not starting a container.
+var waitingReasons = map[string]app.Problem{
 	"InvalidImageName":           {Severity: app.Final, Cause: app.CauseArtifactUnavailable},
 	"ErrImageNeverPull":          {Severity: app.Final, Cause: app.CauseArtifactUnavailable},
 	"ErrImagePull":               {Severity: app.Blocked, Cause: app.CauseArtifactUnavailable},
@@ -166,11 +166,11 @@ var obstacles = map[string]app.Problem{
 	"CreateContainerError":       {Severity: app.Blocked, Cause: app.CauseConfigError},
 }
 
-func (c container) obstacle() (app.Problem, bool) {
+func (c container) cannotStart() (app.Problem, bool) {
 	if c.State.Waiting == nil {
 		return app.Problem{}, false
 	}
-	problem, found := obstacles[c.State.Waiting.Reason]
+	problem, found := waitingReasons[c.State.Waiting.Reason]
 	problem.Summary, problem.Detail = fmt.Sprintf("%s cannot start (%s)", c, c.State.Waiting.Reason), secrets.PlatformWords(c.State.Waiting.Message)
 	return problem, found
 }
@@ -196,9 +196,9 @@ func (c container) unready(podEvents events, unreadySince, now time.Time) (app.P
 	return problem, true
 }
 
-// doomed explains a container that reads as ready while it fails its liveness probe, or while the
+// failsLiveness explains a container that reads as ready while it fails its liveness probe, or while the
 // kubelet is stopping it for that, which can take its whole grace period.
-func (c container) doomed(podEvents events, at moment) (app.Problem, bool) {
+func (c container) failsLiveness(podEvents events, at moment) (app.Problem, bool) {
 	probe := c.spec.LivenessProbe
 	if c.State.Running == nil || probe == nil {
 		return app.Problem{}, false
@@ -221,7 +221,7 @@ func (c container) report(podEvents events) app.Container {
 	if end := c.lastEnd(); end != nil {
 		report.Reason, report.ExitCode, report.Message = end.Reason, new(int(end.ExitCode)), secrets.AppWords(end.Message)
 	}
-	if problem, blocked := c.obstacle(); blocked {
+	if problem, blocked := c.cannotStart(); blocked {
 		report.Cause, report.Reason, report.Message = problem.Cause, c.State.Waiting.Reason, problem.Detail
 	} else if c.crash() != nil {
 		report.Cause, _ = c.causeOfCrash(podEvents)

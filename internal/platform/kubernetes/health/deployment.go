@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -49,24 +50,18 @@ func readDeployment(object *kubeapi.Object) (*workload, error) {
 			w.ending = &ending{plain, app.CauseDeadlineExceeded, c.LastUpdateTime.Time}
 		}
 	}
-	w.lineage = func(pods []*corev1.Pod, sets []replicaSet) lineage {
-		if sets != nil {
-			return w.lineageBySets(sets)
-		}
-		return w.lineageByNames(pods, progressingSet)
-	}
+	w.lineage = func(pods []*corev1.Pod) lineage { return w.lineageByNames(pods, progressingSet) }
 	return w, nil
 }
 
 // lineageBySets finds the current ReplicaSet as the controller does, by its template. The revision
 // annotation would not do: it names the old set until a Recreate has stopped every pod.
-func (w *workload) lineageBySets(sets []replicaSet) lineage {
+func (w *workload) lineageBySets(sets []*replicaSet) lineage {
 	result := lineage{since: w.meta.CreationTimestamp.Time}
 	result.owns = func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(sets, func(set replicaSet) bool { return metav1.IsControlledBy(pod, &set) })
+		return slices.ContainsFunc(sets, func(set *replicaSet) bool { return metav1.IsControlledBy(pod, set) })
 	}
-	for i := range sets {
-		set := &sets[i]
+	for _, set := range sets {
 		if sameTemplate(set.Spec.Template, w.template) && (result.set == nil || set.CreationTimestamp.Before(&result.set.CreationTimestamp)) {
 			result.set, result.namePrefix, result.revision = set, set.Name+"-", set.Name
 		}
@@ -91,9 +86,7 @@ func (w *workload) lineageByNames(pods []*corev1.Pod, currentSet string) lineage
 		return ok && (base == w.meta.Name || (len(base) > 200 && strings.HasPrefix(w.meta.Name, base)))
 	}}
 	if w.Stale == "" && w.Outdated == 0 {
-		if only, ok := sharedByLivePods(pods, result.owns, controllerName); ok {
-			currentSet = only
-		}
+		currentSet = cmp.Or(sharedByLivePods(pods, result.owns, controllerName), currentSet)
 	}
 	if currentSet != "" {
 		result.namePrefix, result.revision = currentSet+"-", currentSet
@@ -109,22 +102,28 @@ func controllerName(pod *corev1.Pod) string {
 	return ""
 }
 
-// sharedByLivePods returns the value that all of a workload's live pods have, if there is one.
-func sharedByLivePods(pods []*corev1.Pod, owns func(*corev1.Pod) bool, valueOf func(*corev1.Pod) string) (string, bool) {
+// sharedByLivePods returns the value that all of a workload's live pods have, or "" if they differ.
+func sharedByLivePods(pods []*corev1.Pod, owns func(*corev1.Pod) bool, valueOf func(*corev1.Pod) string) string {
 	var values []string
 	for _, pod := range pods {
-		if owns(pod) && isLive(pod) && !slices.Contains(values, valueOf(pod)) {
+		if owns(pod) && isLive(pod) {
 			values = append(values, valueOf(pod))
 		}
 	}
-	if len(values) != 1 {
-		return "", false
+	if len(slices.Compact(values)) != 1 {
+		return ""
 	}
-	return values[0], true
+	return values[0]
 }
 
+// readReplicaSet also reads a ReplicationController, which differs only in the form of its selector.
 func readReplicaSet(object *kubeapi.Object) (*workload, error) {
 	set, err := kubeapi.Decode[replicaSet](object)
+	if err == nil && object.SameKind(kubeapi.ReplicationControllers) {
+		var rc corev1.ReplicationController
+		rc, err = kubeapi.Decode[corev1.ReplicationController](object)
+		set.Spec.Selector = &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -141,21 +140,4 @@ func conditionsOfSet(set *replicaSet) []condition {
 		conditions = append(conditions, condition{string(c.Type), string(c.Status), c.Reason, c.Message})
 	}
 	return conditions
-}
-
-func readReplicationController(object *kubeapi.Object) (*workload, error) {
-	rc, err := kubeapi.Decode[corev1.ReplicationController](object)
-	if err != nil {
-		return nil, err
-	}
-	w := newWorkload(object, rc.ObjectMeta, &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}, corev1.PodTemplateSpec{})
-	if rc.Spec.Template != nil {
-		w.template = *rc.Spec.Template
-	}
-	w.observed(rc.Status.ObservedGeneration)
-	w.count(replicasOf(rc.Spec.Replicas), rc.Status.Replicas, rc.Status.Replicas, rc.Status.ReadyReplicas, rc.Status.AvailableReplicas)
-	for _, c := range rc.Status.Conditions {
-		w.conditions = append(w.conditions, condition{string(c.Type), string(c.Status), c.Reason, c.Message})
-	}
-	return w, nil
 }

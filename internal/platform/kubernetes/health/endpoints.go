@@ -15,46 +15,45 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
-// reach is how a Service or an Ingress is reached.
-type reach struct {
-	app.Endpoint
-	awaitsAddress bool
-}
-
 func endpointsOf(objects []*kubeapi.Object) (map[string]app.Endpoint, error) {
 	endpoints := map[string]app.Endpoint{}
 	for _, object := range objects {
 		if !object.SameKind(kubeapi.Services) && !object.SameKind(kubeapi.Ingresses) {
 			continue
 		}
-		found, err := reachOf(object)
+		found, _, err := endpointOf(object)
 		if err != nil {
 			return nil, err
 		}
-		endpoints[object.String()] = found.Endpoint
+		endpoints[object.String()] = found
 	}
 	return endpoints, nil
 }
 
-func reachOf(object *kubeapi.Object) (reach, error) {
+// endpointOf reads a Service or an Ingress.
+func endpointOf(object *kubeapi.Object) (_ app.Endpoint, awaitsAddress bool, _ error) {
 	if object.SameKind(kubeapi.Services) {
 		service, err := kubeapi.Decode[corev1.Service](object)
-		return serviceReach(service), err
+		found := serviceEndpoint(service)
+		return found, service.Spec.Type == corev1.ServiceTypeLoadBalancer && found.Host == "", err
 	}
 	ingress, err := kubeapi.Decode[networkingv1.Ingress](object)
-	return ingressReach(ingress), err
+	var address string
+	for _, entry := range ingress.Status.LoadBalancer.Ingress {
+		address = cmp.Or(address, entry.Hostname, entry.IP)
+	}
+	return ingressEndpoint(ingress, address), address == "", err
 }
 
-// serviceReach gives a load balancer's address, and otherwise the name inside the cluster, which
+// serviceEndpoint gives a load balancer's address, and otherwise the name inside the cluster, which
 // unlike the cluster IP survives a recreation.
-func serviceReach(service corev1.Service) reach {
-	var found reach
+func serviceEndpoint(service corev1.Service) app.Endpoint {
+	var found app.Endpoint
 	switch service.Spec.Type {
 	case corev1.ServiceTypeLoadBalancer:
 		for _, address := range service.Status.LoadBalancer.Ingress {
 			found.Host = cmp.Or(found.Host, address.Hostname, address.IP)
 		}
-		found.awaitsAddress = found.Host == ""
 	case corev1.ServiceTypeExternalName:
 		found.Host = service.Spec.ExternalName
 	default:
@@ -93,25 +92,21 @@ func schemeOf(port corev1.ServicePort) string {
 	return ""
 }
 
-// ingressReach gives as host the load balancer's address, which a DNS record needs, and as URL
+// ingressEndpoint gives as host the load balancer's address, which a DNS record needs, and as URL
 // that of the first rule, which a browser needs.
-func ingressReach(ingress networkingv1.Ingress) reach {
-	var address, name, path string
-	for _, entry := range ingress.Status.LoadBalancer.Ingress {
-		address = cmp.Or(address, entry.Hostname, entry.IP)
-	}
+func ingressEndpoint(ingress networkingv1.Ingress, address string) app.Endpoint {
+	var name, path string
 	if i := slices.IndexFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool { return !strings.HasPrefix(rule.Host, "*") }); i >= 0 {
 		rule := ingress.Spec.Rules[i]
 		name = rule.Host
-		// A path of the third type may be a pattern.
+		// An ImplementationSpecific path may be a pattern.
 		if rule.HTTP != nil && len(rule.HTTP.Paths) > 0 {
 			if first := rule.HTTP.Paths[0]; first.PathType != nil && *first.PathType != networkingv1.PathTypeImplementationSpecific && first.Path != "/" {
 				path = first.Path
 			}
 		}
 	}
-	found := reach{Endpoint: app.Endpoint{Host: cmp.Or(address, name), Ports: []int{80}}, awaitsAddress: address == ""}
-	found.URL = webURL("http", cmp.Or(name, address), 80, path)
+	found := app.Endpoint{Host: cmp.Or(address, name), Ports: []int{80}, URL: webURL("http", cmp.Or(name, address), 80, path)}
 	if len(ingress.Spec.TLS) > 0 {
 		found.Ports = append(found.Ports, 443)
 	}

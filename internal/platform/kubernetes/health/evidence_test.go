@@ -121,7 +121,7 @@ func workload(kind, spec, status string) string {
 }
 
 func replicaSet(image, status string) string {
-	return fmt.Sprintf(`{kind: ReplicaSet, metadata: {name: web-%s, namespace: shop, uid: web-%[1]s, ownerReferences: [{uid: web}]},
+	return fmt.Sprintf(`{kind: ReplicaSet, metadata: {name: web-%s, namespace: shop, uid: web-%[1]s, ownerReferences: [{uid: web, controller: true}]},
   spec: {template: {metadata: {labels: {pod-template-hash: %[1]s}}, spec: {containers: [{name: app, image: %[1]s}]}}}, status: {%s}}`, image, status)
 }
 

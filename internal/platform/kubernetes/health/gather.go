@@ -1,10 +1,10 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,19 +26,15 @@ const (
 
 func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) {
 	seen := evidence{now: l.now, waiting: l.query.Waiting}
-	var denied []kubeapi.Resource
 	if w.ending != nil && l.query.Waiting {
 		l.freshness = kubeapi.Direct // A shared list may predate the failure, and this look is the last.
 	}
 	if !w.idle || l.thorough {
-		var err error
-		if denied, err = l.gatherPods(ctx, w, &seen); err != nil {
+		if err := l.gatherPods(ctx, w, &seen); err != nil {
 			return verdict{}, err
 		}
-		if !l.gatherEvents(ctx, w, &seen) {
-			denied = append(denied, kubeapi.Events)
-		}
-		seen.past = l.memory.recall(rolloutID{w.meta.UID, seen.lineage.revision})
+		l.gatherEvents(ctx, w, &seen)
+		seen.earlierPolls = l.memory.recall(rolloutID{w.meta.UID, seen.lineage.revision})
 	}
 	judged := assess(w, seen)
 	for _, found := range judged.findings {
@@ -48,7 +44,7 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 		}
 	}
 	if l.query.Waiting {
-		l.memory.witness(rolloutID{w.meta.UID, seen.lineage.revision}, judged.current)
+		l.memory.remember(rolloutID{w.meta.UID, seen.lineage.revision}, judged.current)
 	}
 	if !l.thorough {
 		judged.instances = nil
@@ -58,7 +54,7 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 		judged.sources = append(judged.sources, func(known *secrets.Known) { known.LogCommand("kubectl describe pods -n " + w.meta.Namespace) })
 	}
 	if l.thorough || l.query.Waiting || !judged.State().Healthy() {
-		for _, resource := range denied {
+		for _, resource := range seen.denied {
 			l.warnDenied(resource, w.meta.Namespace)
 		}
 	}
@@ -72,70 +68,42 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 }
 
 // gatherPods reads the pods even if the controller calls them all ready, since it says so of a
-// crash loop during each of its runs. It returns the resources that it may not list.
-func (l *look) gatherPods(ctx context.Context, w *workload, seen *evidence) ([]kubeapi.Resource, error) {
-	var denied []kubeapi.Resource
-	objects, hidden := []*kubeapi.Object{w.object}, false
-	var filter kubeapi.Filter
-	if !w.object.SameKind(kubeapi.Pods) {
-		var err error
-		if filter.Labels, err = metav1.LabelSelectorAsSelector(w.selector); err != nil {
-			return nil, fmt.Errorf("reading the selector of %s: %w", w.Key, err)
-		}
-		if objects, hidden, err = l.list(ctx, kubeapi.Pods, w.meta.Namespace, filter); err != nil {
-			return nil, err
-		}
-		if hidden {
-			denied = append(denied, kubeapi.Pods)
-		}
+// crash loop during each of its runs.
+func (l *look) gatherPods(ctx context.Context, w *workload, seen *evidence) error {
+	if w.pod != nil {
+		seen.pods, seen.podsRead, seen.lineage = []*corev1.Pod{w.pod}, true, lineage{current: always}
+		return nil
 	}
-	pods, err := decodeAll[corev1.Pod](objects)
+	selector, err := metav1.LabelSelectorAsSelector(w.selector)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("reading the selector of %s: %w", w.Key, err)
 	}
-
-	seen.lineage = w.lineage(pods, nil)
+	pods, denied, err := listOf[corev1.Pod](ctx, l, kubeapi.Pods, w.meta.Namespace, kubeapi.Filter{Labels: selector})
+	if err != nil {
+		return err
+	}
+	if seen.podsRead, seen.lineage = !denied, w.lineage(pods); denied {
+		seen.denied = append(seen.denied, kubeapi.Pods)
+	}
 	if w.object.SameKind(kubeapi.Deployments) && !w.idle && (l.query.Waiting || w.State() != app.StateDeployed || seen.lineage.namePrefix == "") {
-		sets, hidden, err := l.replicaSetsOf(ctx, w, filter)
+		sets, denied, err := listOf[replicaSet](ctx, l, kubeapi.ReplicaSets, w.meta.Namespace, kubeapi.Filter{Labels: selector})
 		switch {
 		case err != nil:
-			return nil, err
-		case hidden:
-			denied = append(denied, kubeapi.ReplicaSets)
+			return err
+		case denied:
+			seen.denied = append(seen.denied, kubeapi.ReplicaSets)
 		default:
-			seen.lineage = w.lineage(pods, sets)
+			seen.lineage = w.lineageBySets(slices.DeleteFunc(sets, func(set *replicaSet) bool { return !metav1.IsControlledBy(set, &w.meta) }))
 		}
 	}
-	seen.podsRead = !hidden
 	seen.pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !seen.lineage.owns(pod) })
 	// By length first, so that web-2 comes before web-10.
-	slices.SortFunc(seen.pods, func(a, b *corev1.Pod) int {
-		if len(a.Name) != len(b.Name) {
-			return len(a.Name) - len(b.Name)
-		}
-		return strings.Compare(a.Name, b.Name)
-	})
-	return denied, nil
+	slices.SortFunc(seen.pods, func(a, b *corev1.Pod) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
+	return nil
 }
 
-func (l *look) replicaSetsOf(ctx context.Context, w *workload, filter kubeapi.Filter) ([]replicaSet, bool, error) {
-	objects, denied, err := l.list(ctx, kubeapi.ReplicaSets, w.meta.Namespace, filter)
-	sets := []replicaSet{}
-	for _, object := range objects {
-		if !object.OwnedBy(string(w.meta.UID)) {
-			continue
-		}
-		set, err := kubeapi.Decode[replicaSet](object)
-		if err != nil {
-			return nil, false, err
-		}
-		sets = append(sets, set)
-	}
-	return sets, denied, err
-}
-
-// gatherEvents reads the events that could change the verdict, and reports whether it could.
-func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) bool {
+// gatherEvents reads the events that could change the verdict.
+func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) {
 	var suspects, probed []*corev1.Pod
 	live, replaced := 0, false
 	for _, pod := range seen.pods {
@@ -152,7 +120,7 @@ func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) bo
 			suspects = slices.Insert(suspects, 0, pod)
 		} else if !isReady(pod) && (age > youngPod || !l.query.Waiting) {
 			suspects = append(suspects, pod)
-		} else if l.query.Waiting && isReady(pod) && age < backoffMemory && slices.ContainsFunc(pod.Spec.Containers, hasLivenessProbe) {
+		} else if l.query.Waiting && isReady(pod) && age < backoffReset && slices.ContainsFunc(pod.Spec.Containers, hasLivenessProbe) {
 			probed = append(probed, pod)
 		}
 	}
@@ -175,28 +143,28 @@ func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) bo
 		topic.namespace = w.meta.Namespace
 		found, err := l.eventsOn(ctx, topic)
 		if err != nil {
-			return false
+			seen.denied = append(seen.denied, kubeapi.Events)
+			return
 		}
 		all = append(all, found...)
 	}
 	seen.events = sortedEvents(all)
-	return true
 }
 
 func hasLivenessProbe(c corev1.Container) bool { return c.LivenessProbe != nil }
 
 // list reports a 403 as denied, not as an error: a status is still given without that evidence.
 func (l *look) list(ctx context.Context, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) (objects []*kubeapi.Object, denied bool, err error) {
-	if l.memory.isDenied(resource, namespace) {
+	if time.Since(l.memory.denials.get(resource.Ref(namespace, ""))) < denialLifetime {
 		return nil, true, nil
 	}
 	if l.fleet != nil {
-		objects, err = l.fleet.list(ctx, resource, namespace, filter)
+		objects, err = l.listFromFleet(ctx, resource, namespace, filter)
 	} else {
 		objects, err = l.api.Select(ctx, resource, namespace, filter, l.freshness)
 	}
 	if kubeapi.IsForbidden(err) {
-		l.memory.deny(resource, namespace)
+		l.memory.denials.Store(resource.Ref(namespace, ""), time.Now())
 		return nil, true, nil
 	}
 	return objects, false, err
@@ -217,24 +185,22 @@ func (l *look) warnDenied(resource kubeapi.Resource, namespace string) {
 	if namespace != "" {
 		where = "in namespace " + namespace
 	}
-	lost, known := lostWithout[resource]
-	if !known {
-		lost = "They are left out."
-	}
+	lost := cmp.Or(lostWithout[resource], "They are left out.")
 	l.warn(app.Warning{
 		Summary: "Unable to list " + resource.Plural,
 		Detail:  fmt.Sprintf("The %s %s are out of reach. %s Allow this user to list %[1]s for a full status.", resource.Plural, where, lost),
 	})
 }
 
-func decodeAll[T any](objects []*kubeapi.Object) ([]*T, error) {
-	decoded := make([]*T, len(objects))
-	for i, object := range objects {
+// listOf is list, with each object decoded.
+func listOf[T any](ctx context.Context, l *look, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) (decoded []*T, denied bool, err error) {
+	objects, denied, err := l.list(ctx, resource, namespace, filter)
+	for _, object := range objects {
 		value, err := kubeapi.Decode[T](object)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
-		decoded[i] = &value
+		decoded = append(decoded, &value)
 	}
-	return decoded, nil
+	return decoded, denied, err
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -98,27 +99,17 @@ func (l *look) routesTo(ctx context.Context, object *kubeapi.Object) ([]*kubeapi
 	if err != nil || len(services) == 0 {
 		return nil, err
 	}
-	ingresses, err := matching(ctx, l, kubeapi.Ingresses, object.Namespace, func(ingress networkingv1.Ingress) bool {
-		return slices.ContainsFunc(backendsOf(ingress), func(backend networkingv1.IngressBackend) bool {
-			return backend.Service != nil && slices.Contains(names, backend.Service.Name)
-		})
-	})
+	ingresses, err := matching(ctx, l, kubeapi.Ingresses, object.Namespace, func(ingress networkingv1.Ingress) bool { return leadsTo(ingress, names) })
 	return append(services, ingresses...), err
 }
 
-func backendsOf(ingress networkingv1.Ingress) []networkingv1.IngressBackend {
-	var backends []networkingv1.IngressBackend
-	if ingress.Spec.DefaultBackend != nil {
-		backends = append(backends, *ingress.Spec.DefaultBackend)
+func leadsTo(ingress networkingv1.Ingress, services []string) bool {
+	matches := func(backend *networkingv1.IngressBackend) bool {
+		return backend != nil && backend.Service != nil && slices.Contains(services, backend.Service.Name)
 	}
-	for _, rule := range ingress.Spec.Rules {
-		if rule.HTTP != nil {
-			for _, path := range rule.HTTP.Paths {
-				backends = append(backends, path.Backend)
-			}
-		}
-	}
-	return backends
+	return matches(ingress.Spec.DefaultBackend) || slices.ContainsFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool {
+		return rule.HTTP != nil && slices.ContainsFunc(rule.HTTP.Paths, func(path networkingv1.HTTPIngressPath) bool { return matches(&path.Backend) })
+	})
 }
 
 func matching[T any](ctx context.Context, l *look, resource kubeapi.Resource, namespace string, keep func(T) bool) ([]*kubeapi.Object, error) {
@@ -137,4 +128,97 @@ func matching[T any](ctx context.Context, l *look, resource kubeapi.Resource, na
 		}
 	}
 	return kept, err
+}
+
+// fleetKinds are the kinds that count as apps in a list.
+var fleetKinds = []kubeapi.Resource{kubeapi.Deployments, kubeapi.StatefulSets, kubeapi.DaemonSets, kubeapi.Jobs, kubeapi.CronJobs}
+
+// List judges every workload of a namespace, or of all, from one list of each resource. It reads no logs.
+func (o *Observer) List(ctx context.Context, filter app.Filter) (app.Fleet, error) {
+	selector, err := labels.ValidatedSelectorFromSet(filter.Labels)
+	if err != nil {
+		return app.Fleet{}, fmt.Errorf("these labels cannot be on a Kubernetes object: %w", err)
+	}
+	l := o.newLook(app.Query{})
+	l.fleet, l.fleetScope = map[kubeapi.Resource]fleetList{}, filter.Scope
+	fleet := app.Fleet{Apps: map[string]app.Facts{}}
+	denials := 0
+	for _, resource := range fleetKinds {
+		objects, err := o.api.List(ctx, resource, filter.Scope, kubeapi.Filter{Labels: selector})
+		if kubeapi.IsForbidden(err) && denials < len(fleetKinds)-1 {
+			denials++
+			l.warnDenied(resource, filter.Scope)
+			continue
+		}
+		if err != nil {
+			return app.Fleet{}, err
+		}
+		for _, object := range objects {
+			if slices.ContainsFunc(object.Meta.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == kubeapi.CronJobs.Kind }) {
+				continue // A run is part of its CronJob.
+			}
+			judged, err := l.judge(ctx, object)
+			if err != nil {
+				return app.Fleet{}, err
+			}
+			fleet.Apps[object.String()] = factsOf([]verdict{judged})
+		}
+	}
+	fleet.Warnings = l.warnings
+	return fleet, nil
+}
+
+// fleetList is a resource in the fleet's whole scope, which is fetched when a workload first needs some of it.
+type fleetList struct {
+	byNamespace map[string][]*kubeapi.Object
+	err         error
+}
+
+func (l *look) listFromFleet(ctx context.Context, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) ([]*kubeapi.Object, error) {
+	whole, fetched := l.fleet[resource]
+	if !fetched {
+		objects, err := l.api.List(ctx, resource, l.fleetScope, kubeapi.Filter{})
+		whole = fleetList{byNamespace: map[string][]*kubeapi.Object{}, err: err}
+		for _, object := range objects {
+			whole.byNamespace[object.Namespace] = append(whole.byNamespace[object.Namespace], object)
+		}
+		l.fleet[resource] = whole
+	}
+	return filter.Keep(whole.byNamespace[namespace]), whole.err
+}
+
+// clusterTimeout is how long an API server may take before it is reported dead.
+const clusterTimeout = 15 * time.Second
+
+// Cluster reports on the API server by what any signed-in user may read. API servers have no
+// leader; the one given is the controller manager's, if the user may read its Lease.
+func (o *Observer) Cluster(parent context.Context) (app.Cluster, error) {
+	ctx, cancel := context.WithTimeout(parent, clusterTimeout)
+	defer cancel()
+	cluster := app.Cluster{Attributes: map[string]string{}}
+	version, err := o.api.Version(ctx)
+	if err == nil {
+		cluster.Version, cluster.Attributes["platform"] = version.GitVersion, version.Platform
+		cluster.Leader = o.leaseHolder(ctx, "kube-controller-manager")
+		err = o.api.Ready(ctx)
+	}
+	// Refused credentials say nothing of the cluster's health.
+	if parent.Err() != nil || errors.Is(err, app.ErrDenied) {
+		return app.Cluster{}, cmp.Or(parent.Err(), err)
+	}
+	endpoint := app.EndpointHealth{URL: o.api.Host(), Healthy: err == nil}
+	if err != nil {
+		endpoint.Message = secrets.PlatformWords(err.Error())
+	}
+	cluster.Healthy, cluster.Endpoints = endpoint.Healthy, []app.EndpointHealth{endpoint}
+	return cluster, nil
+}
+
+func (o *Observer) leaseHolder(ctx context.Context, name string) string {
+	object, err := o.api.Get(ctx, kubeapi.Leases.Ref(metav1.NamespaceSystem, name))
+	if err != nil {
+		return ""
+	}
+	lease, _ := definition.Unmarshal(object.JSON) // It has been decoded once already.
+	return definition.At[string](lease, "spec", "holderIdentity")
 }

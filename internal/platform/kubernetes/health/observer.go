@@ -47,8 +47,9 @@ type look struct {
 	// thorough fetches pods and events for a healthy workload too, to list instances and past failures.
 	thorough bool
 	// fleet, if set, holds whole lists that replace a request for each workload.
-	fleet    *fleetLists
-	warnings []app.Warning
+	fleet      map[kubeapi.Resource]fleetList
+	fleetScope string
+	warnings   []app.Warning
 }
 
 func (o *Observer) newLook(query app.Query) *look {
@@ -69,12 +70,13 @@ type verdict struct {
 
 func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
 	var verdicts []verdict
+	var instances []app.Instance
 	for _, object := range live.Objects {
 		judged, err := l.judge(ctx, object)
 		if err != nil {
 			return app.Observation{}, err
 		}
-		verdicts = append(verdicts, judged)
+		verdicts, instances = append(verdicts, judged), append(instances, judged.instances...)
 	}
 	for _, ref := range live.Missing {
 		verdicts = append(verdicts, missingVerdict(ref))
@@ -83,11 +85,7 @@ func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
 		verdicts = append(verdicts, job.verdict())
 	}
 	endpoints, err := endpointsOf(live.Objects)
-	observation := app.Observation{Facts: factsOf(verdicts), Endpoints: endpoints, Warnings: l.warnings}
-	for _, judged := range verdicts {
-		observation.Instances = append(observation.Instances, judged.instances...)
-	}
-	return observation, err
+	return app.Observation{Facts: factsOf(verdicts), Endpoints: endpoints, Instances: instances, Warnings: l.warnings}, err
 }
 
 func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, error) {

@@ -92,7 +92,7 @@ func (v *podVerdict) judgeContainer(c container, podEvents events, at moment) {
 		crash = v.crashFinding(c, podEvents)
 		v.failure = later(v.failure, crash.Failure)
 	}
-	if problem, blocked := c.obstacle(); blocked {
+	if problem, blocked := c.cannotStart(); blocked {
 		problem.Failure = v.failureOf(problem.Cause, c.State.Waiting.Reason, problem.Detail, time.Time{})
 		v.consider(finding{Problem: problem})
 		return
@@ -101,7 +101,7 @@ func (v *podVerdict) judgeContainer(c container, podEvents events, at moment) {
 		v.consider(crash)
 		return
 	}
-	problem, probed := c.doomed(podEvents, at)
+	problem, probed := c.failsLiveness(podEvents, at)
 	if !probed {
 		problem, probed = c.unready(podEvents, podCondition(v.pod, corev1.ContainersReady).LastTransitionTime.Time, at.now)
 	}
@@ -198,7 +198,7 @@ func (v *podVerdict) explainEnd(containers []container, podEvents events) {
 		// Any other reason is the kubelet's refusal to admit the pod, such as OutOfcpu.
 		found := finding{Problem: app.Problem{Severity: app.Failing, Cause: cmp.Or(endReasons[reason], app.CauseRejected), Detail: message}}
 		found.Summary, found.Failure = "it was ended ("+reason+")", v.failureOf(found.Cause, reason, message, at)
-		v.consider(found.withLastWords(pod, containers))
+		v.consider(found.withOutput(pod, containers))
 	case pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded:
 		return
 	default:
@@ -215,8 +215,8 @@ func (v *podVerdict) explainEnd(containers []container, podEvents events) {
 	v.failure, v.failedStarts = v.finding.Failure, 1
 }
 
-// withLastWords adds what the main container said to a finding that is not that container's doing.
-func (f finding) withLastWords(pod *corev1.Pod, containers []container) finding {
+// withOutput adds what the main container said to a finding that is not that container's doing.
+func (f finding) withOutput(pod *corev1.Pod, containers []container) finding {
 	i := slices.IndexFunc(containers, func(c container) bool { return !c.sidecar() && (c.State.Running != nil || c.crash() != nil) })
 	if i < 0 {
 		return f
@@ -271,4 +271,41 @@ func (v *podVerdict) readyID() string {
 		restarts += c.Restarts
 	}
 	return fmt.Sprintf("%s/%d", v.pod.UID, restarts)
+}
+
+func (v *podVerdict) instance(component string, current bool) app.Instance {
+	pod := v.pod
+	instance := app.Instance{
+		ID: pod.Name, Component: component, State: v.state(), Host: pod.Spec.NodeName, Address: pod.Status.PodIP,
+		Current: current, Containers: v.containers,
+	}
+	for _, c := range pod.Spec.Containers {
+		for _, port := range c.Ports {
+			if !slices.Contains(instance.Ports, int(port.ContainerPort)) {
+				instance.Ports = append(instance.Ports, int(port.ContainerPort))
+			}
+		}
+	}
+	if v.finding != nil && v.finding.Failure != nil {
+		instance.Cause, instance.Reason, instance.Message = v.finding.Cause, v.finding.Failure.Reason, v.finding.Failure.Message
+	}
+	return instance
+}
+
+func (v *podVerdict) state() app.InstanceState {
+	switch phase := v.pod.Status.Phase; {
+	case v.pod.DeletionTimestamp != nil:
+		return app.InstanceStopping
+	case v.finding != nil && v.finding.Severity == app.Failing:
+		return app.InstanceFailed
+	case phase == corev1.PodSucceeded:
+		return app.InstanceCompleted
+	case v.ready:
+		return app.InstanceReady
+	case v.finding != nil && v.finding.Cause == app.CauseNodeLost:
+		return app.InstanceUnknown
+	case phase == corev1.PodRunning:
+		return app.InstanceRunning
+	}
+	return app.InstancePending
 }

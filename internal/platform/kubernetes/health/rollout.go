@@ -19,9 +19,9 @@ import (
 const (
 	// replacementWindow is how close in time a pod's end and the creation of its replacement are.
 	replacementWindow = time.Minute
-	// secondChance is how long a rerun waits past an old progress deadline. The user may have just
+	// rerunGrace is how long a rerun waits past an old progress deadline. The user may have just
 	// supplied what was missing, and the kubelet tries again every 10 to 15 seconds.
-	secondChance = 20 * time.Second
+	rerunGrace = 20 * time.Second
 )
 
 // evidence is what was read beside a workload.
@@ -34,7 +34,9 @@ type evidence struct {
 	// pods are the workload's own, of any revision.
 	pods   []*corev1.Pod
 	events events
-	past
+	// denied are the resources that the user may not list.
+	denied []kubeapi.Resource
+	earlierPolls
 }
 
 // waitBegan is when the wait first saw this revision.
@@ -45,8 +47,8 @@ func (e evidence) waitBegan() time.Time {
 	return e.firstPoll
 }
 
-// witness is what a wait remembers of a pod of the current revision.
-type witness struct {
+// seenPod is what a wait remembers of a pod of the current revision.
+type seenPod struct {
 	wasLive      bool
 	failedStarts int
 	// finding is the last one that had a Failure.
@@ -67,7 +69,7 @@ func assess(w *workload, seen evidence) assessment {
 		a.countPods(w, seen)
 	}
 	if w.Phase != app.PhaseCompleted {
-		a.blame(w, seen)
+		a.findProblems(w, seen)
 	}
 	// Until the controller has caught up, the revision it names may be the one being replaced.
 	// FailedStarts stays, or a wait would take old restarts for new ones a moment later.
@@ -90,8 +92,8 @@ func (a *assessment) countPods(w *workload, seen evidence) {
 	ready, outdated, serving := []string{}, 0, 0
 	for _, pod := range seen.pods {
 		at, current := moment{now: seen.now, waiting: seen.waiting}, seen.lineage.current(pod)
-		if current && seen.waiting && seen.witnessed != nil {
-			at.failedStartsBefore = new(seen.witnessed[pod.UID].failedStarts)
+		if current && seen.waiting && seen.podsSeen != nil {
+			at.failedStartsBefore = new(seen.podsSeen[pod.UID].failedStarts)
 		}
 		judged := judgePod(pod, seen.events.about(pod.UID), at)
 		a.instances = append(a.instances, judged.instance(w.Key, current))
@@ -117,22 +119,22 @@ func (a *assessment) short() bool {
 	return a.Phase == app.PhaseFailed || a.RunsToEnd || (a.Expected != nil && a.Ready < *a.Expected)
 }
 
-// blame collects what is wrong with the current revision. Failed starts add up over the pods that
+// findProblems collects what is wrong with the current revision. Failed starts add up over the pods that
 // keep failing and those that were lost: ten pods that each stumble once are one failure.
-func (a *assessment) blame(w *workload, seen evidence) {
+func (a *assessment) findProblems(w *workload, seen evidence) {
 	worst, repeated, lost := 0, 0, 0
 	for _, judged := range a.current {
 		a.lastFailure = later(a.lastFailure, judged.failure)
 		if isLive(judged.pod) {
 			worst = max(worst, judged.failedStarts)
-			if judged.failedStarts > 1 && seen.now.Sub(judged.failure.Time) < backoffMemory {
+			if judged.failedStarts > 1 && seen.now.Sub(judged.failure.Time) < backoffReset {
 				repeated += judged.failedStarts
 			}
 		}
 		if judged.finding == nil {
 			continue
 		}
-		found, justLost := *judged.finding, !isLive(judged.pod) && seen.witnessed[judged.pod.UID].wasLive
+		found, justLost := *judged.finding, !isLive(judged.pod) && seen.podsSeen[judged.pod.UID].wasLive
 		switch {
 		case isLive(judged.pod):
 			a.findings = append(a.findings, found)
@@ -146,7 +148,7 @@ func (a *assessment) blame(w *workload, seen evidence) {
 			lost++
 		}
 	}
-	for _, gone := range a.departed(seen) {
+	for _, gone := range a.vanishedPods(seen) {
 		if gone.wasLive {
 			lost++
 		}
@@ -181,30 +183,30 @@ func (a *assessment) unrecovered(failure *app.Failure, now time.Time) bool {
 		}))
 }
 
-// departed returns the failures of pods that can no longer speak for themselves: those that an
+// vanishedPods returns the failures of pods that are gone: those that an
 // earlier poll saw, and those that left an event.
-func (a *assessment) departed(seen evidence) []witness {
-	told := map[types.UID]bool{}
+func (a *assessment) vanishedPods(seen evidence) []seenPod {
+	reported := map[types.UID]bool{}
 	for _, judged := range a.current {
-		told[judged.pod.UID] = isLive(judged.pod) || judged.finding != nil
+		reported[judged.pod.UID] = isLive(judged.pod) || judged.finding != nil
 	}
-	var gone []witness
-	for uid, earlier := range seen.witnessed {
+	var gone []seenPod
+	for uid, earlier := range seen.podsSeen {
 		// A Job that gives up deletes its pods. Any other pod deleted in a crash loop went on purpose.
-		if !told[uid] && earlier.finding != nil && (a.RunsToEnd || endReasons[earlier.finding.Failure.Reason] != "") {
-			gone, told[uid] = append(gone, earlier), true
+		if !reported[uid] && earlier.finding != nil && (a.RunsToEnd || endReasons[earlier.finding.Failure.Reason] != "") {
+			gone, reported[uid] = append(gone, earlier), true
 		}
 	}
-	slices.SortFunc(gone, func(x, y witness) int { return cmp.Compare(x.finding.Summary, y.finding.Summary) })
+	slices.SortFunc(gone, func(x, y seenPod) int { return cmp.Compare(x.finding.Summary, y.finding.Summary) })
 	for _, event := range seen.events {
 		pod, cause := event.InvolvedObject, endReasons[event.Reason]
-		if cause == "" || pod.Kind != kubeapi.Pods.Kind || told[pod.UID] || !isPodName(pod.Name, seen.lineage.namePrefix) ||
+		if cause == "" || pod.Kind != kubeapi.Pods.Kind || reported[pod.UID] || !isPodName(pod.Name, seen.lineage.namePrefix) ||
 			strings.HasPrefix(event.Message, "Cancelling") || lastSeen(event).Before(seen.lineage.since) {
 			continue
 		}
-		told[pod.UID] = true
+		reported[pod.UID] = true
 		message := secrets.PlatformWords(event.Message)
-		gone = append(gone, witness{finding: &finding{Problem: app.Problem{
+		gone = append(gone, seenPod{finding: &finding{Problem: app.Problem{
 			Severity: app.Failing, Cause: cause, Summary: "pod " + pod.Name + ": it was ended (" + event.Reason + ")", Detail: message,
 			Failure: &app.Failure{Instance: pod.Name, Host: event.Source.Host, Time: lastSeen(event), Cause: cause, Reason: event.Reason, Message: message},
 		}}})
@@ -258,7 +260,7 @@ func (a *assessment) end(w *workload, seen evidence) {
 		if set != nil && !strings.Contains(w.ending.Message, `"`+set.Name+`"`) {
 			return
 		}
-		rerun := seen.waiting && w.ending.at.Before(seen.waitBegan()) && seen.now.Sub(seen.waitBegan()) < secondChance
+		rerun := seen.waiting && w.ending.at.Before(seen.waitBegan()) && seen.now.Sub(seen.waitBegan()) < rerunGrace
 		if rerun || (set == nil && !w.ending.at.After(writtenAt(w.meta))) {
 			found.Severity = app.Blocked
 		}
@@ -270,7 +272,7 @@ func (a *assessment) end(w *workload, seen evidence) {
 	} else if len(a.current) > 0 && w.Phase == app.PhaseFailed {
 		last := slices.MaxFunc(a.current, func(x, y podVerdict) int { return x.pod.CreationTimestamp.Compare(y.pod.CreationTimestamp.Time) })
 		found.Failure = last.failureOf(found.Cause, w.ending.Reason, message, w.ending.at)
-		found = found.withLastWords(last.pod, containersOf(last.pod))
+		found = found.withOutput(last.pod, containersOf(last.pod))
 	} else if w.Phase == app.PhaseFailed {
 		a.lastFailure = &app.Failure{Time: w.ending.at, Cause: found.Cause, Reason: w.ending.Reason, Message: message}
 	}

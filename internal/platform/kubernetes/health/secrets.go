@@ -13,7 +13,6 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
-	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -63,7 +62,7 @@ func (l *look) learnConfigs(ctx context.Context, w *workload, pods []*corev1.Pod
 	var sources []source
 	// firstRun is when the earliest run began whose termination message is still there.
 	firstRun := l.now
-	uses := map[manifest.Key]configUse{}
+	uses := map[kubeapi.Ref]configUse{}
 	addUses(uses, w.meta.Namespace, w.template.Spec)
 	for _, pod := range pods {
 		addUses(uses, pod.Namespace, pod.Spec)
@@ -96,7 +95,7 @@ func (l *look) learnConfigs(ctx context.Context, w *workload, pods []*corev1.Pod
 	return sources
 }
 
-func unreadable(key manifest.Key, why string) source {
+func unreadable(key kubeapi.Ref, why string) source {
 	return func(known *secrets.Known) { known.Unreadable(key.String() + " " + why) }
 }
 
@@ -107,9 +106,9 @@ type configUse struct {
 	optional  bool
 }
 
-func addUses(uses map[manifest.Key]configUse, namespace string, pod corev1.PodSpec) {
+func addUses(uses map[kubeapi.Ref]configUse, namespace string, pod corev1.PodSpec) {
 	use := func(resource kubeapi.Resource, name string, optional *bool, entryAndVariable ...string) {
-		key := manifest.Key{Kind: resource.Kind, Namespace: namespace, Name: name}
+		key := resource.Ref(namespace, name)
 		used := uses[key]
 		if used.optional = optional != nil && *optional; len(entryAndVariable) > 0 {
 			put(&used.variables, entryAndVariable[0], entryAndVariable[1])
@@ -157,19 +156,15 @@ type config struct {
 }
 
 // readConfig asks for the one object: a shared list would fetch every Secret of the namespace.
-func (l *look) readConfig(ctx context.Context, key manifest.Key) (config, error) {
+func (l *look) readConfig(ctx context.Context, key kubeapi.Ref) (config, error) {
 	return l.memory.configs.For(key).Get(ctx, l.now.Add(-evidenceInterval), func(ctx context.Context) (config, error) {
-		resource := kubeapi.ConfigMaps
-		if key.Kind == kubeapi.Secrets.Kind {
-			resource = kubeapi.Secrets
-		}
-		object, err := l.api.Get(ctx, resource.Ref(key.Namespace, key.Name))
+		object, err := l.api.Get(ctx, key)
 		if err != nil {
 			return config{}, err
 		}
 		read, err := kubeapi.Decode[config](object)
 		for entry, value := range read.Data {
-			if resource == kubeapi.Secrets {
+			if key.Resource == kubeapi.Secrets {
 				read.Data[entry] = secrets.DecodeBase64(value)
 			}
 		}
@@ -177,7 +172,7 @@ func (l *look) readConfig(ctx context.Context, key manifest.Key) (config, error)
 	})
 }
 
-func (c config) learn(key manifest.Key, use configUse) source {
+func (c config) learn(key kubeapi.Ref, use configUse) source {
 	return func(known *secrets.Known) {
 		prefix, all := use.variables[""]
 		for entry, value := range c.Data {

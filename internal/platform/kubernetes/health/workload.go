@@ -2,19 +2,21 @@ package health
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // workload is an object that has pods, as its own status tells it. The Component is the
@@ -25,6 +27,8 @@ type workload struct {
 	meta     metav1.ObjectMeta
 	selector *metav1.LabelSelector
 	template corev1.PodTemplateSpec
+	// pod is set if the object is itself a pod.
+	pod *corev1.Pod
 
 	observedGeneration *int64
 	revision           string
@@ -43,7 +47,7 @@ type workload struct {
 	ending *ending
 
 	// lineage tells which of the pods are this workload's, and of which revision.
-	lineage func(pods []*corev1.Pod, sets []replicaSet) lineage
+	lineage func(pods []*corev1.Pod) lineage
 }
 
 type ending struct {
@@ -65,24 +69,19 @@ type lineage struct {
 	set *replicaSet
 }
 
+// readers holds, by group and kind, how to read each of Kubernetes' own workloads.
+var readers = map[[2]string]func(*kubeapi.Object) (*workload, error){
+	{"apps", "Deployment"}:        readDeployment,
+	{"apps", "StatefulSet"}:       readStatefulSet,
+	{"apps", "DaemonSet"}:         readDaemonSet,
+	{"apps", "ReplicaSet"}:        readReplicaSet,
+	{"", "ReplicationController"}: readReplicaSet,
+	{"batch", "Job"}:              readJob,
+	{"", "Pod"}:                   readPod,
+}
+
 func ruleFor(resource kubeapi.Resource) func(*kubeapi.Object) (*workload, error) {
-	switch {
-	case resource.SameKind(kubeapi.Deployments):
-		return readDeployment
-	case resource.SameKind(kubeapi.StatefulSets):
-		return readStatefulSet
-	case resource.SameKind(kubeapi.DaemonSets):
-		return readDaemonSet
-	case resource.SameKind(kubeapi.Jobs):
-		return readJob
-	case resource.SameKind(kubeapi.ReplicaSets):
-		return readReplicaSet
-	case resource.SameKind(kubeapi.ReplicationControllers):
-		return readReplicationController
-	case resource.SameKind(kubeapi.Pods):
-		return readPod
-	}
-	return nil
+	return readers[[2]string{resource.Group, resource.Kind}]
 }
 
 func newWorkload(object *kubeapi.Object, meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) *workload {
@@ -91,7 +90,7 @@ func newWorkload(object *kubeapi.Object, meta metav1.ObjectMeta, selector *metav
 		object:    object, meta: meta, selector: selector, template: template,
 		settledAt: meta.CreationTimestamp.Add(2 * time.Second),
 	}
-	w.lineage = func([]*corev1.Pod, []replicaSet) lineage { return w.directLineage(always) }
+	w.lineage = func([]*corev1.Pod) lineage { return w.directLineage(always) }
 	return w
 }
 
@@ -163,4 +162,73 @@ func declares(meta metav1.ObjectMeta, field string) bool {
 		return strings.HasPrefix(entry.Manager, manifest.FieldManager) && entry.FieldsV1 != nil &&
 			owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) == nil && owned.Has(fieldpath.MakePathOrDie("spec", field))
 	})
+}
+
+// masterOf picks the controller that stands for an app: that of the workload in most need of
+// attention, and among equals that of the first key.
+func masterOf(verdicts []verdict) app.Master {
+	order := []app.State{app.StateFailed, app.StatePartial, app.StateDeploying, app.StateDeployed, app.StateStopped, app.StateCompleted}
+	candidates := slices.DeleteFunc(slices.Clone(verdicts), func(v verdict) bool { return v.master.State == "" })
+	if len(candidates) == 0 {
+		return app.Master{State: app.MasterUnknown}
+	}
+	master := slices.MinFunc(candidates, func(a, b verdict) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a.State()), slices.Index(order, b.State())), cmp.Compare(a.Key, b.Key))
+	}).master
+	// A failed master fails the whole app, which a failed Job beside a serving Deployment must not.
+	if master.State == app.MasterFailed && slices.ContainsFunc(verdicts, func(v verdict) bool { return v.Serving > 0 }) {
+		master.State = app.MasterRunning
+	}
+	return master
+}
+
+// master describes the workload's controller by what it has written on the workload.
+func (w *workload) master() app.Master {
+	master := app.Master{
+		State: app.MasterRunning, PlatformState: w.platformState, ID: w.object.String(),
+		Diagnostics: secrets.PlatformWords(describeConditions(w.conditions)), Attributes: map[string]string{},
+	}
+	if w.observedGeneration != nil {
+		master.Attributes["generation"] = strconv.FormatInt(w.object.Meta.Generation, 10)
+		master.Attributes["observed_generation"] = strconv.FormatInt(*w.observedGeneration, 10)
+	}
+	if w.revision != "" {
+		master.Attributes["revision"] = w.revision
+	}
+	switch {
+	case w.Phase == app.PhaseCompleted:
+		master.State = app.MasterFinished
+	case w.Phase == app.PhaseFailed:
+		master.State = app.MasterFailed
+	case w.Stale != "":
+		master.State, master.PlatformState, master.Diagnostics = app.MasterStarting, "NotObserved", secrets.PlatformWords(w.Stale)
+	}
+	return master
+}
+
+// condition is the part that the conditions of all kinds share.
+type condition struct{ Type, Status, Reason, Message string }
+
+func findCondition(conditions []condition, kind, status string) (condition, bool) {
+	i := slices.IndexFunc(conditions, func(c condition) bool { return c.Type == kind && c.Status == status })
+	if i < 0 {
+		return condition{}, false
+	}
+	return conditions[i], true
+}
+
+// describeConditions gives a line for each, in a fixed order: controllers reorder them freely.
+func describeConditions(conditions []condition) string {
+	lines := make([]string, len(conditions))
+	for i, c := range conditions {
+		lines[i] = c.Type + "=" + c.Status
+		if c.Reason != "" {
+			lines[i] += fmt.Sprintf(" (%s)", c.Reason)
+		}
+		if c.Message != "" {
+			lines[i] += ": " + c.Message
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
 }
