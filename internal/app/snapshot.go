@@ -3,13 +3,13 @@ package app
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Snapshot lets one answer, such as a list, serve many reads of a run. The zero value is ready to use.
 type Snapshot[T any] struct {
-	mutex   sync.Mutex
-	current *reading[T]
+	current atomic.Pointer[reading[T]]
 }
 
 type reading[T any] struct {
@@ -26,15 +26,18 @@ type reading[T any] struct {
 // error; an error is not kept. The value is shared, so do not change it.
 func (s *Snapshot[T]) Get(ctx context.Context, since time.Time, fetch func(context.Context) (T, error)) (T, error) {
 	for {
-		current, mine := s.join(since)
-		if mine {
-			current.value, current.err = fetch(ctx)
-			if current.err != nil {
-				current.abandoned = ctx.Err() != nil
-				s.forget(current)
+		current := s.current.Load()
+		if current == nil || current.started.Before(since) {
+			mine := &reading[T]{started: time.Now(), done: make(chan struct{})}
+			if !s.current.CompareAndSwap(current, mine) {
+				continue
 			}
-			close(current.done)
-			return current.value, current.err
+			if mine.value, mine.err = fetch(ctx); mine.err != nil {
+				mine.abandoned = ctx.Err() != nil
+				s.current.CompareAndSwap(mine, nil)
+			}
+			close(mine.done)
+			return mine.value, mine.err
 		}
 		select {
 		case <-current.done:
@@ -50,33 +53,13 @@ func (s *Snapshot[T]) Get(ctx context.Context, since time.Time, fetch func(conte
 
 // Holds reports whether Get would use a fetch that has already started.
 func (s *Snapshot[T]) Holds(since time.Time) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.current != nil && !s.current.started.Before(since)
+	current := s.current.Load()
+	return current != nil && !current.started.Before(since)
 }
 
 // Invalidate makes later reads fetch again. Call it after every write, also a failed one.
 func (s *Snapshot[T]) Invalidate() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.current = nil
-}
-
-func (s *Snapshot[T]) join(since time.Time) (current *reading[T], mine bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if mine = s.current == nil || s.current.started.Before(since); mine {
-		s.current = &reading[T]{started: time.Now(), done: make(chan struct{})}
-	}
-	return s.current, mine
-}
-
-func (s *Snapshot[T]) forget(failed *reading[T]) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.current == failed {
-		s.current = nil
-	}
+	s.current.Store(nil)
 }
 
 // Snapshots is a Snapshot for each key. The zero value is ready to use.

@@ -25,22 +25,20 @@ const DeletedReason = "Deleted"
 
 // Inspect reads one object of any kind, with the Services and Ingresses that lead to its pods.
 func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
+	l := o.newLook(app.Query{Redactor: secrets.Redactor{Logs: lookup.Logs}})
+	l.thorough = true
 	resource, err := o.api.ResolveKind(ctx, cmp.Or(lookup.Kind, kubeapi.Deployments.Kind))
 	// A custom kind that is not installed has no objects; an unknown one without a group is a typo.
 	if _, unknown := errors.AsType[*kubeapi.UnknownKindError](err); unknown && strings.Contains(lookup.Kind, ".") {
-		return gone(fmt.Sprintf("The cluster has no kind %s.", lookup.Kind)), nil
+		return l.gone(fmt.Sprintf("The cluster has no kind %s.", lookup.Kind)), nil
 	}
 	if err != nil {
 		return app.Observation{}, err
 	}
-	l := o.newLook(app.Query{Redactor: secrets.Redactor{Logs: lookup.Logs}})
-	l.thorough = true
 	ref := resource.Ref(cmp.Or(lookup.Scope, metav1.NamespaceDefault), lookup.Name)
 	object, err := o.api.Read(ctx, ref, kubeapi.Snapshot)
 	if kubeapi.IsNotFound(err) {
-		observation := gone(l.whyGone(ctx, ref))
-		observation.Warnings = l.warnings
-		return observation, nil
+		return l.gone(l.whyGone(ctx, ref)), nil
 	}
 	if err != nil {
 		return app.Observation{}, err
@@ -56,8 +54,8 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 	return observation, err
 }
 
-func gone(note string) app.Observation {
-	return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(note)}}}
+func (l *look) gone(note string) app.Observation {
+	return app.Observation{Gone: true, Warnings: l.warnings, Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(note)}}}
 }
 
 func (l *look) whyGone(ctx context.Context, ref kubeapi.Ref) string {

@@ -112,14 +112,9 @@ func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, erro
 	return judged, err
 }
 
-// IsWorkload reports whether objects of a kind have instances, and so are listed as components.
-func IsWorkload(resource kubeapi.Resource) bool {
-	return ruleFor(resource) != nil || resource.SameKind(kubeapi.CronJobs)
-}
-
 func missingVerdict(ref kubeapi.Ref) verdict {
 	return verdict{Component: app.Component{
-		Key: ref.String(), Phase: app.PhaseMissing, Auxiliary: !IsWorkload(ref.Resource),
+		Key: ref.String(), Phase: app.PhaseMissing, Auxiliary: ruleFor(ref.Resource) == nil && !ref.SameKind(kubeapi.CronJobs),
 		Problems: []app.Problem{{Severity: app.Final, Cause: app.CauseKilled, Summary: "it was deleted outside Terraform"}},
 	}}
 }

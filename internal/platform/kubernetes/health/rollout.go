@@ -40,12 +40,7 @@ type evidence struct {
 }
 
 // waitBegan is when the wait first saw this revision.
-func (e evidence) waitBegan() time.Time {
-	if e.firstPoll.IsZero() {
-		return e.now
-	}
-	return e.firstPoll
-}
+func (e evidence) waitBegan() time.Time { return cmp.Or(e.firstPoll, e.now) }
 
 // seenPod is what a wait remembers of a pod of the current revision.
 type seenPod struct {

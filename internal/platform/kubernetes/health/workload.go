@@ -137,12 +137,7 @@ func (w *workload) count(expected, existing, updated, ready, available int32) {
 }
 
 // replicasOf gives the count that the server defaults to 1.
-func replicasOf(replicas *int32) int32 {
-	if replicas == nil {
-		return 1
-	}
-	return *replicas
-}
+func replicasOf(replicas *int32) int32 { return *cmp.Or(replicas, new(int32(1))) }
 
 // writtenAt is when someone last changed the object, other than its status.
 func writtenAt(meta metav1.ObjectMeta) time.Time {
