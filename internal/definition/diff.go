@@ -64,18 +64,16 @@ func (d *differ) compare(from, to Node, path Path) {
 		for i := range fromItems {
 			d.compare(fromItems[i], toItems[i], append(path, Step{Kind: IndexStep, Index: i}))
 		}
-	case fromIsObject || toIsObject || fromIsList || toIsList || !sameScalar(from, to):
+	case fromIsObject || toIsObject || fromIsList || toIsList || from != to && canonicalScalar(from) != canonicalScalar(to):
 		d.report(path, Changed, from, to)
 	}
 }
 
-func sameScalar(a, b Node) bool {
-	if a == b {
-		return true
+func canonicalScalar(node Node) Node {
+	if number, isNumber := node.(Number); isNumber {
+		return CanonicalNumber(number)
 	}
-	x, aIsNumber := a.(Number)
-	y, bIsNumber := b.(Number)
-	return aIsNumber && bIsNumber && CanonicalNumber(x) == CanonicalNumber(y)
+	return node
 }
 
 func (d *differ) compareObjects(from, to Object, path Path) {
@@ -159,4 +157,9 @@ func (l KeyedList) indexByKey() map[string]int {
 		index[l.step(i).String()] = i
 	}
 	return index
+}
+
+// AnyUnder reports whether one of the differences is at or below the named fields.
+func AnyUnder(differences []Difference, names ...string) bool {
+	return slices.ContainsFunc(differences, func(difference Difference) bool { return difference.Path.Under(names...) })
 }

@@ -20,7 +20,7 @@ var replicasPath = definition.Fields("spec", "replicas")
 func (r *release) updateBody(object app.Object, live *liveObject, diffs []definition.Difference) definition.Object {
 	body := manifest.Body(object, r.Secrets, live.tree, diffs)
 	ignored := ignoredIn(r.Ref, object)
-	if template := manifest.PodTemplatePath(keyOf(object)); keepsTemplate(object) && !touches(diffs, template...) {
+	if template := manifest.PodTemplatePath(keyOf(object)); keepsTemplate(object) && !definition.AnyUnder(diffs, template...) {
 		// The body holds the live template already, and to put an ignored item back could reorder its list.
 		ignored = slices.DeleteFunc(ignored, func(path definition.Path) bool { return path.Under(template...) })
 	}
@@ -78,7 +78,7 @@ func keepSecrets(object app.Object, body definition.Object, live *liveObject, di
 	for name, value := range definition.At[definition.Object](object.Source, "data") {
 		path := definition.Fields("data", name)
 		text, _ := value.(string)
-		if stored, found := definition.Get(live.tree, path); found && secrets.HasPlaceholder(text) && !touches(diffs, "data", name) {
+		if stored, found := definition.Get(live.tree, path); found && secrets.HasPlaceholder(text) && !definition.AnyUnder(diffs, "data", name) {
 			definition.Set(body, path, stored)
 		}
 	}
@@ -93,14 +93,6 @@ func holds(live, body definition.Object, names ...string) bool {
 		}
 	}
 	return true
-}
-
-func touches(diffs []definition.Difference, names ...string) bool {
-	return slices.ContainsFunc(diffs, func(diff definition.Difference) bool { return diff.Path.Under(names...) })
-}
-
-func isContent(path definition.Path) bool {
-	return path.Under("data") || path.Under("binaryData")
 }
 
 func (r *release) mark(object app.Object, body definition.Object, live *liveObject) {

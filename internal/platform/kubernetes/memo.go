@@ -13,9 +13,9 @@ type memo struct {
 	manifest.Memo
 	// Adopted holds, by key, the owner's mark that an imported object had then, which may be none.
 	Adopted map[string]string `json:"adopted,omitempty"`
-	// Jobs holds, by key, the last sight of each Job that a TTL will remove.
+	// Jobs holds, by key, the last known outcome of each Job that a TTL will remove.
 	Jobs map[string]jobRecord `json:"jobs,omitempty"`
-	// RestartsDue holds the restartID of each workload that needsRestart a restart for a changed config.
+	// RestartsDue holds the restartID of each workload that needs a restart for a changed config.
 	RestartsDue map[string]string `json:"debts,omitempty"`
 	// NotesRead holds, by a config's key, the time of its last restartNote that RestartsDue has taken in.
 	NotesRead map[string]string `json:"heard,omitempty"`
@@ -37,13 +37,9 @@ func (m *memo) keepOnly(specs ...app.Spec) {
 		}
 	}
 	maps.DeleteFunc(m.Jobs, func(key string, _ jobRecord) bool { return !held[key] })
+	maps.DeleteFunc(m.Records, func(key string, _ manifest.Record) bool { return !held[key] })
 	for _, byKey := range []map[string]string{m.Adopted, m.RestartsDue, m.NotesRead} {
 		maps.DeleteFunc(byKey, func(key, _ string) bool { return !held[key] })
-	}
-	for key := range m.Records {
-		if !held[key] {
-			m.Forget(key)
-		}
 	}
 	m.Borrowed = slices.DeleteFunc(m.Borrowed, func(key string) bool { return !held[key] })
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
 // observer gathers one Observation, object by object.
@@ -70,20 +72,18 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	observation.Warnings = append(observation.Warnings, s.warnings...)
 	if !query.Waiting {
 		notes.forgetFinishedRestarts(observation.Facts.Components)
-	}
-	observation.Superseded, observation.Memo = s.superseded, app.WriteMemo(notes)
-	if !query.Waiting {
 		live := ref.Spec
 		live.Objects = s.live
 		observation.Live, observation.WorkPending = &live, len(notes.PendingRestarts) > 0
 		observation.Gone = s.isGone()
 		observation.Marked, observation.TakenOver = s.marked, s.takenOver
 	}
+	observation.Superseded, observation.Memo = s.superseded, app.WriteMemo(notes)
 	return observation, nil
 }
 
-// isGone lets an expired Job keep the app in being, so that it does not run again. But if the app has been
-// wiped out around it, as on a rebuilt cluster, a migration has to run again.
+// isGone counts a Job that its TTL removed as present, so that it does not run again, unless
+// a workload or Namespace is missing too: on a rebuilt cluster a migration has to run again.
 func (s *observer) isGone() bool {
 	return len(s.evidence.Missing) > 0 && len(s.live) == s.borrowed+s.expired && (s.expired == 0 || s.lostWorkload)
 }
@@ -99,9 +99,7 @@ func (s *observer) add(ctx context.Context, seen lookup) error {
 		return nil
 	}
 	if !s.query.Since.IsZero() {
-		if err := s.rebase(seen); err != nil {
-			return err
-		}
+		s.rebase(seen)
 	}
 
 	s.marked = s.marked || live.annotation(health.ConfidentialAnnotation) != ""
@@ -161,4 +159,126 @@ func (s *observer) addMissing(ctx context.Context, seen lookup) error {
 
 func (s *observer) warn(summary, format string, args ...any) {
 	s.warnings = append(s.warnings, app.Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)})
+}
+
+// baseline is an object as this run wrote it, or found it when the apply began. Whatever departs from it is someone else's doing.
+type baseline struct {
+	object  *liveObject
+	written bool
+	// seenVersion is the resourceVersion at the wait's last look.
+	seenVersion string
+}
+
+// baselines holds them by key.
+type baselines struct{ byKey sync.Map }
+
+func (b *baselines) set(key string, base baseline) { b.byKey.Store(key, base) }
+func (b *baselines) forget(key string)             { b.byKey.Delete(key) }
+
+func (b *baselines) get(key string) (baseline, bool) {
+	stored, _ := b.byKey.Load(key)
+	base, known := stored.(baseline)
+	return base, known
+}
+
+// watchForOthers ends a wait whose instances are no longer those of our definition. Configs are
+// not polled: each is read when a workload that reads it has moved, as it does on becoming ready.
+func (s *observer) watchForOthers(ctx context.Context, lookups []lookup) error {
+	var moved []lookup
+	var configKeys []string
+	for _, seen := range lookups {
+		base, known := s.baselines.get(seen.declared.Key)
+		if !known || seen.live == nil || seen.live.Meta.ResourceVersion == base.seenVersion {
+			continue
+		}
+		moved = append(moved, seen)
+		for _, key := range manifest.ConfigReferences(seen.declared.Normal) {
+			configKeys = append(configKeys, key.String())
+		}
+	}
+	configs, err := s.lookUpAll(ctx, pick(s.ref.Spec, configKeys), kubeapi.Poll)
+	if err != nil {
+		return err
+	}
+	for _, seen := range slices.Concat(configs, moved) {
+		key := seen.declared.Key
+		base, known := s.baselines.get(key)
+		if !known {
+			continue
+		}
+		if s.superseded = s.supersession(base, seen); s.superseded != "" {
+			return nil
+		}
+		base.seenVersion = seen.live.Meta.ResourceVersion
+		s.baselines.set(key, base)
+	}
+	return nil
+}
+
+// supersession says how someone else has replaced what a wait is to prove, or returns "".
+func (s *observer) supersession(base baseline, seen lookup) string {
+	key, live := seen.declared.Key, seen.live
+	switch {
+	case live == nil:
+		return key + " was deleted during the wait"
+	case live.Meta.UID != base.object.Meta.UID:
+		return key + " was deleted and made again by someone else during the wait"
+	case base.written && s.us.takenByOther(key, live):
+		return key + " was taken over by another appdeploy resource or pipeline during the wait"
+	case isUnchanged(base.object, live):
+		return ""
+	}
+	before := base.object
+	template := manifest.PodTemplatePath(keyOf(seen.declared))
+	for _, diff := range s.changesSince(before, seen) {
+		switch count, _ := definition.ScalarText(diff.To); {
+		case template != nil && diff.Path.Under(template...), tierOf(seen.declared) == tierConfig && manifest.IsContent(diff.Path):
+			return fmt.Sprintf("%s was changed by someone else during the wait, at %s", key, diff.Path)
+		case diff.Path.Is("spec", "replicas") && count == "0": // A wait follows any other count, but 0 of 0 proves nothing.
+			return key + " was scaled to 0 by someone else during the wait"
+		}
+	}
+	if keepsTemplate(seen.declared) && lastRestart(live) != lastRestart(before) {
+		return key + " was rolled back, or restarted by another pipeline, during the wait"
+	}
+	return ""
+}
+
+// rebase takes the object as the new baseline, before and after an apply. After one, it warns of edits by others that did not end the wait.
+func (s *observer) rebase(seen lookup) {
+	key := seen.declared.Key
+	if isNamespace(seen.declared) { // Several resources of this run may write it.
+		return
+	}
+	base, known := s.baselines.get(key)
+	s.baselines.set(key, baseline{object: seen.live, written: base.written, seenVersion: seen.live.Meta.ResourceVersion})
+	if !known || isUnchanged(base.object, seen.live) {
+		return
+	}
+	if diffs := s.changesSince(base.object, seen); len(diffs) > 0 {
+		s.warn("An object was changed by someone else during the apply", "%s now differs at %s. The next plan shows this as drift.", key, diffs[0].Path)
+	}
+}
+
+// isUnchanged spares a comparison where only the status can have moved.
+func isUnchanged(before, live *liveObject) bool {
+	was, is := before.Meta, live.Meta
+	return was.ResourceVersion == is.ResourceVersion || (was.UID == is.UID && was.Generation != 0 && was.Generation == is.Generation)
+}
+
+// changesSince returns the differences that count as drift.
+func (s *observer) changesSince(before *liveObject, seen lookup) []definition.Difference {
+	scratch := readMemo(s.ref.Memo) // Projecting takes notes, which must stay out of the record.
+	was := scratch.Project(seen.declared, before.tree).Normal
+	is := definition.CloneObject(scratch.Project(seen.declared, seen.live.tree).Normal)
+	for _, path := range ignoredIn(s.ref, seen.declared) {
+		definition.Overlay(is, was, path)
+	}
+	return definition.Diff(was, is)
+}
+
+func (c *Client) noteWritten(object app.Object, answer *liveObject) {
+	if !isNamespace(object) {
+		c.baselines.set(object.Key, baseline{object: answer, written: true, seenVersion: answer.Meta.ResourceVersion})
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -60,8 +61,8 @@ func New(settings Settings, userAgent string) (*Client, error) {
 		userAgent:      userAgent,
 		firstBackoff:   200 * time.Millisecond, // Three doubling pauses outlast an etcd leader election (1 second).
 		attemptTimeout: 35 * time.Second,       // Admission webhooks may hold a write for 34 seconds.
-		kinds:          newKindCache(),
-		lists:          newListCache(),
+		kinds:          &kindCache{served: map[string][]metav1.APIResource{}, crdWritten: map[string]time.Time{}, hasStatus: map[Resource]bool{}},
+		lists:          &listCache{collections: map[Ref]*collection{}, polled: map[readKey]bool{}, lastWrite: map[writeKey]int{}},
 	}
 	if err := c.signIn(); err != nil {
 		return nil, err

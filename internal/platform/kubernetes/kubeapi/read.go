@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/tools/pager"
 )
 
@@ -51,14 +53,10 @@ func (f Filter) listOptions() metav1.ListOptions {
 // Keep applies the filter as the server would.
 func (f Filter) Keep(objects []*Object) []*Object {
 	matches := func(wanted, got string) bool { return wanted == "" || wanted == got }
-	var kept []*Object
-	for _, object := range objects {
-		if (f.Labels == nil || f.Labels.Matches(labels.Set(object.Meta.Labels))) &&
-			matches(f.About.Kind, object.subject.Kind) && matches(f.About.Name, object.subject.Name) && matches(f.About.UID, object.subject.UID) {
-			kept = append(kept, object)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(objects), func(object *Object) bool {
+		return f.Labels != nil && !f.Labels.Matches(labels.Set(object.Meta.Labels)) ||
+			!matches(f.About.Kind, object.subject.Kind) || !matches(f.About.Name, object.subject.Name) || !matches(f.About.UID, object.subject.UID)
+	})
 }
 
 // Get reads one object with a request of its own. IsNotFound tells whether it is gone.
@@ -149,22 +147,15 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, options LogOpt
 	return string(text), err
 }
 
-// Version is what the API server says of itself.
-type Version struct {
-	GitVersion string `json:"gitVersion"`
-	Platform   string `json:"platform"`
-}
-
 // Version reads the API server's version, which anyone may.
-func (c *Client) Version(ctx context.Context) (Version, error) {
-	var version Version
-	_, err := c.do(ctx, c.rest.Get().AbsPath("/version"), true, func(body []byte) error {
-		if json.Unmarshal(body, &version) != nil || version.GitVersion == "" {
+func (c *Client) Version(ctx context.Context) (info version.Info, err error) {
+	_, err = c.do(ctx, c.rest.Get().AbsPath("/version"), true, func(body []byte) error {
+		if json.Unmarshal(body, &info) != nil || info.GitVersion == "" {
 			return errNotJSON
 		}
 		return nil
 	})
-	return version, err
+	return info, err
 }
 
 // Ready fails, naming the server's failed checks, unless the API server is ready to serve.

@@ -55,10 +55,6 @@ type kindCache struct {
 	hasStatus  map[Resource]bool
 }
 
-func newKindCache() *kindCache {
-	return &kindCache{served: map[string][]metav1.APIResource{}, crdWritten: map[string]time.Time{}, hasStatus: map[Resource]bool{}}
-}
-
 func (k *kindCache) noteWrite(ref Ref) {
 	if !ref.SameKind(CRDs) {
 		return
@@ -151,7 +147,7 @@ func (c *Client) resolveServed(ctx context.Context, wanted Resource) (Resource, 
 // Certificate.cert-manager.io. Lower case and plurals are accepted.
 func (c *Client) ResolveKind(ctx context.Context, qualified string) (Resource, error) {
 	kind, group, _ := strings.Cut(qualified, ".")
-	matches := func(r Resource) bool { return r.hasName(kind) }
+	matches := func(r Resource) bool { return strings.EqualFold(r.Kind, kind) || strings.EqualFold(r.Plural, kind) }
 	for _, known := range wellKnown {
 		if matches(known) && (group == "" || group == known.Group) {
 			return known, nil

@@ -38,15 +38,11 @@ func Body(object app.Object, values secrets.Values, live definition.Object, diff
 		definition.Set(body, definition.Fields("spec", name), objectAt(live, "spec")[name])
 	}
 	for _, names := range exactTextParts(key, live) {
-		if !anyUnder(differences, names...) {
+		if !definition.AnyUnder(differences, names...) {
 			sendLiveValue(body, live, ours, root, names)
 		}
 	}
 	return body
-}
-
-func anyUnder(differences []definition.Difference, names ...string) bool {
-	return slices.ContainsFunc(differences, func(difference definition.Difference) bool { return difference.Path.Under(names...) })
 }
 
 // exactTextParts lists the parts of an object where even an equivalent value, such as 1024Mi
@@ -97,7 +93,7 @@ func resetDefaults(body, live definition.Object, schema *slot) {
 		switch {
 		case child.keys != nil:
 			liveItems := child.byIdentity(value)
-			for item := range objectsAt(written) {
+			for _, item := range definition.Objects(written) {
 				resetDefaults(item, objectAt(liveItems[child.identity(item)]), child.element)
 			}
 		case child.form == formStruct && declared:

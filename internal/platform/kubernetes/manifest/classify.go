@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -69,7 +70,7 @@ func (c classifier) actionFor(running, wanted app.Object) app.Action {
 		case needsRecreation(kind, running.Normal, wanted.Normal, difference):
 			return app.ActionRecreate
 		case rollsOut(key) && path.Under(template...) && rolloutBlocker(wanted.Normal) == "",
-			c.memo.Records[wanted.Key].Held && resumesRollout(wanted.Normal, difference),
+			c.memo.Records[wanted.Key].Held && rolloutBlocker(wanted.Normal) == "" && (path.Is("spec", "paused") || path.Under("spec", "updateStrategy")),
 			kind == kindPod && isImage(path):
 			needed = app.ActionRestart
 		case scales(kind, wanted, difference, c.memo.Records[wanted.Key].Scaled):
@@ -78,10 +79,6 @@ func (c classifier) actionFor(running, wanted app.Object) app.Action {
 		action = max(action, needed)
 	}
 	return action
-}
-
-func resumesRollout(wanted definition.Object, difference definition.Difference) bool {
-	return rolloutBlocker(wanted) == "" && (difference.Path.Is("spec", "paused") || difference.Path.Under("spec", "updateStrategy"))
 }
 
 func scales(kind string, wanted app.Object, difference definition.Difference, scaledByOthers bool) bool {
@@ -96,11 +93,8 @@ func scales(kind string, wanted app.Object, difference definition.Difference, sc
 }
 
 func (c classifier) restarts() map[string]bool {
-	changedConfig := map[string]bool{}
-	for key, differences := range c.Diffs {
-		changedConfig[key] = slices.ContainsFunc(differences, func(difference definition.Difference) bool {
-			return isContent(difference.Path)
-		})
+	changedConfig := func(read Key) bool {
+		return slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
 	}
 	restarts := map[string]bool{}
 	for _, object := range c.To.Objects {
@@ -108,7 +102,7 @@ func (c classifier) restarts() map[string]bool {
 			continue
 		}
 		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.PendingRestarts, object.Key) ||
-			slices.ContainsFunc(ConfigReferences(object.Normal), func(read Key) bool { return changedConfig[read.String()] }) {
+			slices.ContainsFunc(ConfigReferences(object.Normal), changedConfig) {
 			restarts[object.Key] = true
 		}
 	}
@@ -136,12 +130,12 @@ func (c classifier) warningsFor(running, wanted app.Object, action app.Action) [
 	key, differences := KeyOf(wanted.Normal), c.Diffs[wanted.Key]
 	reason := rolloutBlocker(wanted.Normal)
 	switch {
-	case action == app.ActionRecreate && anyUnder(differences, "spec", "volumeClaimTemplates") && !deletesClaims(running.Normal, "whenDeleted"):
+	case action == app.ActionRecreate && definition.AnyUnder(differences, "spec", "volumeClaimTemplates") && !deletesClaims(running.Normal, "whenDeleted"):
 		return []app.Warning{{
 			Summary: "Existing volume claims do not change",
 			Detail:  wanted.Key + " is recreated, and its pods get their old claims back. The new claim template applies only to claims that do not exist yet.",
 		}}
-	case action != app.ActionRecreate && key.builtin() != "" && reason != "" && (action == app.ActionRestart || anyUnder(differences, "spec", "template")):
+	case action != app.ActionRecreate && key.builtin() != "" && reason != "" && (action == app.ActionRestart || definition.AnyUnder(differences, "spec", "template")):
 		return []app.Warning{{
 			Summary: "Running pods do not get this change",
 			Detail:  fmt.Sprintf("%s keeps its pods as they are, because %s. Only pods that are made later get the change.", wanted.Key, reason),
@@ -161,4 +155,138 @@ func movesEndpoints(object app.Object, createdOrDeleted bool, differences []defi
 		return path.Under("spec") && !path.Under("spec", "selector") && !path.Is("spec", "ports", "*", "targetPort") ||
 			hasLoadBalancer && path.Under("metadata", "annotations")
 	})
+}
+
+func under(prefix string, names ...string) [][]string {
+	paths := make([][]string, len(names))
+	for i, name := range names {
+		paths[i] = strings.Split(prefix+name, ".")
+	}
+	return paths
+}
+
+// immutableFields lists, by kind, what the server refuses to change. Its rules
+// are the Validate*Update functions in pkg/apis/*/validation of kubernetes/kubernetes.
+var immutableFields = map[string][][]string{
+	kindDeployment:  under("spec.", "selector"),
+	kindDaemonSet:   under("spec.", "selector"),
+	kindReplicaSet:  under("spec.", "selector"),
+	kindStatefulSet: under("spec.", "selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"),
+	kindJob: under("spec.", "template", "selector", "manualSelector", "completionMode", "podFailurePolicy", "successPolicy",
+		"backoffLimitPerIndex", "managedBy"),
+	kindSecret: under("", "type"),
+	kindClaim:  under("spec.", "accessModes", "selector", "storageClassName", "volumeMode", "dataSource", "dataSourceRef", "resources.limits"),
+	kindCRD:    under("spec.", "scope", "names.kind"),
+
+	"CertificateSigningRequest": under("", "spec"),
+	"ClusterRoleBinding":        under("", "roleRef"),
+	"ControllerRevision":        under("", "data"),
+	"CSIDriver":                 under("spec.", "attachRequired", "volumeLifecycleModes"),
+	"CSIStorageCapacity":        under("", "nodeTopology", "storageClassName"),
+	"EndpointSlice":             under("", "addressType"),
+	"IngressClass":              under("spec.", "controller"),
+	"IPAddress":                 under("spec.", "parentRef"),
+	"PriorityClass":             under("", "value", "preemptionPolicy"),
+	"ResourceClaim":             under("", "spec"),
+	"ResourceClaimTemplate":     under("", "spec"),
+	"ResourceQuota":             under("spec.", "scopes"),
+	"RoleBinding":               under("", "roleRef"),
+	"RuntimeClass":              under("", "handler"),
+	"StorageClass":              under("", "provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"),
+	"VolumeAttachment":          under("", "spec"),
+	"VolumeAttributesClass":     under("", "driverName", "parameters"),
+}
+
+var mutableVolumeFields = []string{
+	"capacity", "accessModes", "claimRef", "persistentVolumeReclaimPolicy", "storageClassName", "mountOptions", "volumeAttributesClassName",
+}
+
+// needsRecreation reports whether the server would refuse a difference in place, or silently ignore it.
+func needsRecreation(kind string, from, to definition.Object, difference definition.Difference) bool {
+	path := difference.Path
+	if slices.ContainsFunc(immutableFields[kind], func(names []string) bool { return path.Under(names...) }) {
+		return true
+	}
+	fromSpec, toSpec := objectAt(from, "spec"), objectAt(to, "spec")
+	switch kind {
+	case kindConfigMap, kindSecret:
+		return definition.At[bool](from, "immutable") && (IsContent(path) || path.Is("immutable"))
+	case kindJob:
+		return changesCompletions(fromSpec, toSpec)
+	case kindService:
+		return changesAddress(fromSpec, toSpec, difference)
+	case kindClaim:
+		return path.Is("spec", "volumeName") && difference.Kind == definition.Changed ||
+			path.Under("spec", "resources") && !growsStorage(difference)
+	case kindVolume:
+		return path.Under("spec", "*") && !slices.Contains(mutableVolumeFields, path[1].Field) &&
+			(path[1].Field != "nodeAffinity" || fromSpec["nodeAffinity"] != nil)
+	case kindPod:
+		return path.Under("spec") && !isImage(path) && (!path.Is("spec", "activeDeadlineSeconds") || !shortens(difference))
+	}
+	return false
+}
+
+// IsContent reports whether a path is in the data of a ConfigMap or Secret.
+func IsContent(path definition.Path) bool {
+	return path.Under("data") || path.Under("binaryData")
+}
+
+func isImage(path definition.Path) bool {
+	return path.Is("spec", "containers", "*", "image") || path.Is("spec", "initContainers", "*", "image")
+}
+
+// changesCompletions allows what the server does: a Job that gains parallelism keeps its one
+// defaulted completion, and an Indexed Job may change completions in step with parallelism.
+func changesCompletions(from, to definition.Object) bool {
+	_, had := jobCounts(from)
+	parallelism, wanted := jobCounts(to)
+	if from["completions"] == nil && wanted == nil {
+		return false
+	}
+	return !definition.Equal(had, wanted) && (to["completionMode"] != "Indexed" || !definition.Equal(parallelism, wanted))
+}
+
+// jobCounts puts back the defaults that the normal form leaves out.
+func jobCounts(job definition.Object) (parallelism, completions definition.Node) {
+	parallelism, completions = job["parallelism"], job["completions"]
+	if parallelism == nil {
+		parallelism = definition.Int(1)
+		if completions == nil {
+			completions = parallelism
+		}
+	}
+	return parallelism, completions
+}
+
+func changesAddress(from, to definition.Object, difference definition.Difference) bool {
+	if from["type"] == "ExternalName" || to["type"] == "ExternalName" {
+		return false
+	}
+	staysLoadBalancer := from["type"] == "LoadBalancer" && to["type"] == "LoadBalancer"
+	switch path := difference.Path; {
+	case path.Is("spec", "clusterIP"):
+		// The server keeps a clusterIP that is no longer declared. That is wrong only for "None".
+		return difference.Kind != definition.Removed || difference.From == "None"
+	case path.Under("spec", "ipFamilies"):
+		had, wanted := itemsAt(from, "ipFamilies"), itemsAt(to, "ipFamilies")
+		return len(had) > 0 && len(wanted) > 0 && !definition.Equal(had[0], wanted[0])
+	case path.Is("spec", "loadBalancerClass"):
+		return staysLoadBalancer
+	case path.Is("spec", "healthCheckNodePort"):
+		return staysLoadBalancer && from["externalTrafficPolicy"] == "Local" && difference.Kind != definition.Removed
+	}
+	return false
+}
+
+func growsStorage(difference definition.Difference) bool {
+	from, hadSize := parseQuantity(difference.From)
+	to, hasSize := parseQuantity(difference.To)
+	return difference.Path.Is("spec", "resources", "requests", "storage") && hadSize && hasSize && to.Cmp(from) > 0
+}
+
+func shortens(deadline definition.Difference) bool {
+	from, hadDeadline := definition.AsInt(deadline.From)
+	to, hasDeadline := definition.AsInt(deadline.To)
+	return hasDeadline && (!hadDeadline || to < from)
 }

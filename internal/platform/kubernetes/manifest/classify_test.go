@@ -170,7 +170,7 @@ func TestExposure(t *testing.T) {
 		{"ConfigMap/a/b", "data.image", app.Hidden},
 		{"Secret/a/b", "data.replicas", app.EncodedSecret},
 	} {
-		if got := (Format{}).Exposure(test.key, mustParsePath(test.path)); got != test.want {
+		if got := (Format{}).Exposure(test.key, mustParsePaths(test.path)[0]); got != test.want {
 			t.Errorf("%s:%s has exposure %d, want %d", test.key, test.path, got, test.want)
 		}
 	}

@@ -28,7 +28,7 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 	}
 
 	m.setScope(key, key.Namespace == "")
-	learned := record{Assigned: assignedValues(live, clean, record{})}
+	learned := Record{Assigned: assignedValues(live, clean, Record{})}
 	if slices.ContainsFunc(c.authors, isHashicorp) && key.builtin() != "" {
 		learned.assignHashicorpDefaults(clean)
 	}
@@ -45,13 +45,7 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 // AuthoredVersion returns the apiVersion in which a live object was written, or "" if
 // it does not tell. Cleaned in that version, it matches its author's manifest.
 func AuthoredVersion(live definition.Object) string {
-	var largest manager
-	for _, author := range authorsAmong(managersOf(live)) {
-		if author.size() > largest.size() {
-			largest = author
-		}
-	}
-	return largest.apiVersion
+	return slices.MaxFunc(append(authorsAmong(managersOf(live)), manager{}), func(a, b manager) int { return a.size() - b.size() }).apiVersion
 }
 
 // leaveOutUnapplied uses kubectl's record of the manifest to find the defaults

@@ -28,10 +28,7 @@ const (
 	rollingUpdate   = "RollingUpdate"
 )
 
-var (
-	isRollingUpdate = is("type", "", rollingUpdate)
-	optionalRef     = implied(false)
-)
+var isRollingUpdate = is("type", "", rollingUpdate)
 
 // fieldRules is the table of defaults, by Go type and JSON name. The server
 // keeps its own in pkg/apis/*/v1/defaults.go of kubernetes/kubernetes, which is
@@ -52,16 +49,16 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 		"shareProcessNamespace": implied(false), "setHostnameAsFQDN": implied(false),
 		"affinity": implied(empty), "dnsConfig": implied(empty), "resources": implied(empty),
 		"containers": ordered, "initContainers": ordered, "hostAliases": ordered, "nodeSelector": atomicMap,
-		"topologySpreadConstraints": keyedBy("topologyKey", "whenUnsatisfiable"),
+		"topologySpreadConstraints": {keys: []string{"topologyKey", "whenUnsatisfiable"}},
 	},
 	of[corev1.Container](): {
 		"imagePullPolicy":        derived(pullPolicyOf("image")),
 		"terminationMessagePath": stored("/dev/termination-log"), "terminationMessagePolicy": stored("File"),
 		"securityContext": implied(empty), "lifecycle": implied(empty),
-		"env": ordered, "ports": keyedBy("containerPort", "protocol"),
+		"env": ordered, "ports": {keys: []string{"containerPort", "protocol"}},
 	},
 	of[corev1.ContainerPort]():         {"protocol": stored(protocolTCP)},
-	of[corev1.ResourceRequirements]():  {"claims": keyedBy("name")},
+	of[corev1.ResourceRequirements]():  {"claims": {keys: []string{"name"}}},
 	of[corev1.Probe]():                 {"timeoutSeconds": stored(1), "periodSeconds": stored(10), "successThreshold": stored(1), "failureThreshold": stored(3)},
 	of[corev1.HTTPGetAction]():         {"path": stored("/"), "scheme": stored("HTTP")},
 	of[corev1.GRPCAction]():            {"service": stored("")},
@@ -74,20 +71,20 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[corev1.ObjectFieldSelector]():   {"apiVersion": stored("v1")},
 	of[corev1.ResourceFieldSelector](): {"divisor": implied("1")},
 	of[corev1.FileKeySelector]():       {"optional": stored(false)},
-	of[corev1.ConfigMapKeySelector]():  {"optional": optionalRef},
-	of[corev1.SecretKeySelector]():     {"optional": optionalRef},
-	of[corev1.ConfigMapEnvSource]():    {"optional": optionalRef},
-	of[corev1.SecretEnvSource]():       {"optional": optionalRef},
+	of[corev1.ConfigMapKeySelector]():  {"optional": implied(false)},
+	of[corev1.SecretKeySelector]():     {"optional": implied(false)},
+	of[corev1.ConfigMapEnvSource]():    {"optional": implied(false)},
+	of[corev1.SecretEnvSource]():       {"optional": implied(false)},
 
 	of[corev1.NodeSelectorRequirement](): {"values": set},
 
 	// Volumes.
-	of[corev1.ConfigMapVolumeSource]():         {"defaultMode": stored(defaultFileMode), "optional": optionalRef},
-	of[corev1.SecretVolumeSource]():            {"defaultMode": stored(defaultFileMode), "optional": optionalRef},
+	of[corev1.ConfigMapVolumeSource]():         {"defaultMode": stored(defaultFileMode), "optional": implied(false)},
+	of[corev1.SecretVolumeSource]():            {"defaultMode": stored(defaultFileMode), "optional": implied(false)},
 	of[corev1.DownwardAPIVolumeSource]():       {"defaultMode": stored(defaultFileMode)},
 	of[corev1.ProjectedVolumeSource]():         {"defaultMode": stored(defaultFileMode)},
-	of[corev1.ConfigMapProjection]():           {"optional": optionalRef},
-	of[corev1.SecretProjection]():              {"optional": optionalRef},
+	of[corev1.ConfigMapProjection]():           {"optional": implied(false)},
+	of[corev1.SecretProjection]():              {"optional": implied(false)},
 	of[corev1.ServiceAccountTokenProjection](): {"expirationSeconds": stored(3600)},
 	of[corev1.HostPathVolumeSource]():          {"type": stored("")},
 	of[corev1.ImageVolumeSource]():             {"pullPolicy": derived(pullPolicyOf("reference"))},
@@ -122,7 +119,8 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy](): {"whenDeleted": stored("Retain"), "whenScaled": stored("Retain")},
 	of[batchv1.JobSpec](): {
 		// With parallelism alone a Job is a work queue, which has no number of completions.
-		"parallelism": implied(1).when(has("completions")), "completions": implied(1).when(is("parallelism", "", "1")).asShared(),
+		"parallelism":  implied(1).when(func(job definition.Object) bool { return job["completions"] != nil }),
+		"completions":  implied(1).when(is("parallelism", "", "1")).asShared(),
 		"backoffLimit": derived(backoffLimitOf), "podReplacementPolicy": derived(podReplacementPolicyOf),
 		"completionMode": stored("NonIndexed"), "manualSelector": stored(false), "selector": implied(empty),
 		"suspend": implied(false).asShared(),
@@ -142,16 +140,17 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 		"internalTrafficPolicy":         stored("Cluster").when(is("type", "", "ClusterIP", "NodePort", "LoadBalancer")),
 		"externalTrafficPolicy":         stored("Cluster").when(reachableFromOutside),
 		"allocateLoadBalancerNodePorts": stored(true).when(is("type", "LoadBalancer")),
-		"clusterIP":                     shared, "clusterIPs": {defaultOf: clusterIPsOf, shared: true}, "healthCheckNodePort": shared,
+		"clusterIP":                     shared, "healthCheckNodePort": shared,
+		"clusterIPs":     {defaultOf: func(service definition.Object) definition.Node { return definition.List{service["clusterIP"]} }, shared: true},
 		"ipFamilyPolicy": {defaultOf: ipFamilyPolicyOf, shared: true}, "ipFamilies": {defaultOf: ipFamiliesOf, shared: true},
-		"ports": keyedBy("port", "protocol"), "selector": atomicMap, "externalIPs": set, "loadBalancerSourceRanges": set,
+		"ports": {keys: []string{"port", "protocol"}}, "selector": atomicMap, "externalIPs": set, "loadBalancerSourceRanges": set,
 	},
-	of[corev1.ServicePort]():                           {"protocol": stored(protocolTCP), "targetPort": sameAs("port"), "nodePort": shared},
+	of[corev1.ServicePort]():                           {"protocol": stored(protocolTCP), "targetPort": derived(func(port definition.Object) definition.Node { return port["port"] }), "nodePort": shared},
 	of[corev1.SessionAffinityConfig]():                 {"clientIP": stored(empty)},
 	of[corev1.ClientIPConfig]():                        {"timeoutSeconds": stored(10800)},
 	of[corev1.EndpointPort]():                          {"protocol": stored(protocolTCP)},
 	of[discoveryv1.EndpointPort]():                     {"protocol": stored(protocolTCP), "name": stored("")},
-	of[networkingv1.NetworkPolicySpec]():               {"policyTypes": derived(policyTypesOf).asSet()},
+	of[networkingv1.NetworkPolicySpec]():               {"policyTypes": {defaultOf: policyTypesOf, stored: true, set: true}},
 	of[networkingv1.NetworkPolicyPort]():               {"protocol": stored(protocolTCP)},
 	of[networkingv1.IngressClassParametersReference](): {"scope": stored("Cluster")},
 
@@ -169,7 +168,7 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[storagev1.CSIDriverSpec](): {
 		"attachRequired": stored(true), "podInfoOnMount": stored(false), "storageCapacity": stored(false), "requiresRepublish": stored(false),
 		"seLinuxMount": stored(false), "fsGroupPolicy": stored("ReadWriteOnceWithFSType"),
-		"volumeLifecycleModes": stored(definition.List{"Persistent"}).asSet(),
+		"volumeLifecycleModes": {defaultOf: constant(definition.List{"Persistent"}), stored: true, set: true},
 	},
 	of[resourcev1.ExactDeviceRequest](): deviceRequestRules,
 	of[resourcev1.DeviceSubRequest]():   deviceRequestRules,
@@ -215,7 +214,7 @@ var deviceRequestRules = map[string]fieldRule{
 var typeRules = map[reflect.Type]typeRule{
 	of[corev1.PodSpec]():                                {repair: renameServiceAccount, normalize: normalizeHostPorts},
 	of[corev1.Pod]():                                    {normalize: normalizePodRequests},
-	of[corev1.Volume]():                                 {normalize: fillEmptyDir, union: true},
+	of[corev1.Volume]():                                 {normalize: fillEmptyDir},
 	of[corev1.Secret]():                                 {repair: mergeStringData},
 	of[corev1.Namespace]():                              {repair: dropNameLabel},
 	of[corev1.PersistentVolumeClaim]():                  {repair: dropProtectionFinalizers},
@@ -228,30 +227,16 @@ var typeRules = map[reflect.Type]typeRule{
 	of[rbacv1.ClusterRole]():                            {repair: dropAggregatedRules},
 	of[autoscalingv2.HorizontalPodAutoscalerBehavior](): {normalize: normalizeScalingBehavior},
 	of[metav1.ObjectMeta]():                             {repair: dropBookkeeping},
+}
 
-	of[corev1.Probe]():            {union: true},
-	of[corev1.LifecycleHandler](): {union: true},
-	of[corev1.EnvVar]():           {union: true},
-	of[corev1.EnvVarSource]():     {union: true},
+// unionTypes are the structs whose members exclude each other.
+var unionTypes = []reflect.Type{of[corev1.Volume](), of[corev1.Probe](), of[corev1.LifecycleHandler](), of[corev1.EnvVar](), of[corev1.EnvVarSource]()}
 
-	// The types that k8s.io/api marks +structType=atomic, and that appear outside lists.
-	of[metav1.LabelSelector]():                      {atomicType: true},
-	of[metav1.OwnerReference]():                     {atomicType: true},
-	of[corev1.ConfigMapKeySelector]():               {atomicType: true},
-	of[corev1.FileKeySelector]():                    {atomicType: true},
-	of[autoscalingv1.CrossVersionObjectReference](): {atomicType: true},
-	of[corev1.LocalObjectReference]():               {atomicType: true},
-	of[corev1.NodeSelector]():                       {atomicType: true},
-	of[corev1.ObjectFieldSelector]():                {atomicType: true},
-	of[corev1.ResourceFieldSelector]():              {atomicType: true},
-	of[corev1.ScopeSelector]():                      {atomicType: true},
-	of[corev1.SecretKeySelector]():                  {atomicType: true},
-	of[corev1.SecretReference]():                    {atomicType: true},
-	of[corev1.TypedLocalObjectReference]():          {atomicType: true},
-	of[rbacv1.RoleRef]():                            {atomicType: true},
-	of[networkingv1.ServiceBackendPort]():           {atomicType: true},
-	of[admissionv1.MatchResources]():                {atomicType: true},
-	of[admissionv1.ParamKind]():                     {atomicType: true},
-	of[admissionv1.ParamRef]():                      {atomicType: true},
-	of[admissionv1.Variable]():                      {atomicType: true},
+// atomicTypes are the structs that k8s.io/api marks +structType=atomic, and that appear outside lists.
+var atomicTypes = []reflect.Type{
+	of[metav1.LabelSelector](), of[metav1.OwnerReference](), of[corev1.NodeSelector](), of[corev1.ScopeSelector](),
+	of[corev1.ConfigMapKeySelector](), of[corev1.SecretKeySelector](), of[corev1.FileKeySelector](), of[corev1.ObjectFieldSelector](), of[corev1.ResourceFieldSelector](),
+	of[corev1.LocalObjectReference](), of[corev1.SecretReference](), of[corev1.TypedLocalObjectReference](),
+	of[autoscalingv1.CrossVersionObjectReference](), of[rbacv1.RoleRef](), of[networkingv1.ServiceBackendPort](),
+	of[admissionv1.MatchResources](), of[admissionv1.ParamKind](), of[admissionv1.ParamRef](), of[admissionv1.Variable](),
 }

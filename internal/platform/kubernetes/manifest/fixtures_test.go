@@ -78,7 +78,7 @@ func expectPaths(t *testing.T, from, to definition.Object, want ...string) {
 func expectAt(t *testing.T, tree definition.Node, path, want string) {
 	t.Helper()
 	var got string
-	if node, found := definition.Get(tree, mustParsePath(path)); found {
+	if node, found := definition.Get(tree, mustParsePaths(path)[0]); found {
 		got = string(definition.Marshal(node))
 	}
 	if got != want {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -121,4 +122,60 @@ func checkScope(key Key) error {
 		return fmt.Errorf("this kind needs a namespace: write %s/NAMESPACE/%s", key.Kind, key.Name)
 	}
 	return nil
+}
+
+// The readers below return nothing where a value is absent or has another type.
+
+func objectAt(root definition.Node, names ...string) definition.Object {
+	return definition.At[definition.Object](root, names...)
+}
+
+func itemsAt(root definition.Node, names ...string) definition.List {
+	items, _ := definition.Items(definition.At[definition.Node](root, names...))
+	return items
+}
+
+func intAt(root definition.Node, names ...string) int64 {
+	value, _ := definition.AsInt(definition.At[definition.Node](root, names...))
+	return value
+}
+
+func containersOf(pod definition.Object) []definition.Object {
+	return append(definition.Objects(pod, "initContainers"), definition.Objects(pod, "containers")...)
+}
+
+func isScalar(node definition.Node) bool {
+	switch node.(type) {
+	case string, bool, definition.Number:
+		return true
+	}
+	return false
+}
+
+func annotation(object definition.Object, name string) string {
+	return definition.At[string](object, "metadata", "annotations", name)
+}
+
+// dropEntries removes some entries of a mapping, and the mapping if none is left.
+func dropEntries(parent definition.Object, name string, drop func(key string, value definition.Node) bool) {
+	entries, isObject := parent[name].(definition.Object)
+	if !isObject {
+		return
+	}
+	maps.DeleteFunc(entries, drop)
+	if len(entries) == 0 {
+		delete(parent, name)
+	}
+}
+
+// mustParsePaths reads the paths of this package's own tables.
+func mustParsePaths(texts ...string) (paths []definition.Path) {
+	for _, text := range texts {
+		path, err := definition.ParsePath(text)
+		if err != nil {
+			panic(err)
+		}
+		paths = append(paths, path)
+	}
+	return paths
 }

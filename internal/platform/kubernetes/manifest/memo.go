@@ -19,10 +19,11 @@ type Memo struct {
 	// Borrowed lists the Namespaces that existed before the app, and that it never deletes.
 	Borrowed []string `json:"borrowed,omitempty"`
 	// Records holds, by key, the objects of which there is something to remember.
-	Records map[string]record `json:"records,omitempty"`
+	Records map[string]Record `json:"records,omitempty"`
 }
 
-type record struct {
+// Record is what is remembered of one object.
+type Record struct {
 	// Rewrites has a fingerprint of each difference that the server made to our last write.
 	Rewrites []string `json:"rewrites,omitempty"`
 	// Assigned holds, by path and as JSON, what the object has without being asked to, such as a cluster IP.
@@ -33,18 +34,13 @@ type record struct {
 	Scaled bool `json:"scaled,omitempty"`
 }
 
-// Forget drops what is known of an object that was deleted.
-func (m *Memo) Forget(key string) {
-	delete(m.Records, key)
-}
-
-func (m *Memo) store(key string, updated record) {
+func (m *Memo) store(key string, updated Record) {
 	if len(updated.Rewrites)+len(updated.Assigned) == 0 && !updated.Held && !updated.Scaled {
-		m.Forget(key)
+		delete(m.Records, key)
 		return
 	}
 	if m.Records == nil {
-		m.Records = map[string]record{}
+		m.Records = map[string]Record{}
 	}
 	m.Records[key] = updated
 }
@@ -64,7 +60,7 @@ func (m *Memo) RecordWrite(object app.Object, sent, answer definition.Object) {
 	key := KeyOf(object.Source)
 	m.setScope(key, key.Namespace == "")
 	earlier := m.Records[object.Key]
-	updated := record{Held: earlier.Held, Assigned: assignedValues(answer, object.Normal, earlier)}
+	updated := Record{Held: earlier.Held, Assigned: assignedValues(answer, object.Normal, earlier)}
 	// A difference is the server's only if the answer departs from what was
 	// sent there. At an ignored path it was we who sent another value.
 	made := map[string]bool{}
@@ -91,7 +87,7 @@ func fingerprint(key Key, difference definition.Difference) string {
 }
 
 // withoutRewrites takes the remembered differences out of a projected object.
-func (r record) withoutRewrites(declared, projected definition.Object) definition.Object {
+func (r Record) withoutRewrites(declared, projected definition.Object) definition.Object {
 	if len(r.Rewrites) == 0 {
 		return projected
 	}
@@ -133,4 +129,94 @@ func (m *Memo) note(declared app.Object, live definition.Object) {
 		updated.Assigned = assignedValues(live, declared.Normal, earlier)
 	}
 	m.store(declared.Key, updated)
+}
+
+// Forget drops what is known of an object that was deleted.
+func (m *Memo) Forget(key string) { delete(m.Records, key) }
+
+// An assigned value is one that the cluster gave an object, such as a cluster IP. A definition that
+// later declares the same value, as one copied from the cluster does, has not changed.
+
+var (
+	restartedAtPath = mustParsePaths(`spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`)
+
+	assignablePaths = map[string][]definition.Path{
+		kindService: mustParsePaths("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort", "spec.ports[*].nodePort"),
+		kindClaim:   mustParsePaths("spec.volumeName", "spec.storageClassName"),
+		kindPod:     mustParsePaths("spec.nodeName"),
+		"Ingress":   mustParsePaths("spec.ingressClassName"),
+
+		kindDeployment: restartedAtPath, kindStatefulSet: restartedAtPath, kindDaemonSet: restartedAtPath,
+	}
+)
+
+// hashicorpDefaults lists, by value, the fields that HashiCorp's provider writes into a pod's spec by default.
+var hashicorpDefaults = map[bool][]definition.Path{
+	true: mustParsePaths("automountServiceAccountToken",
+		"containers[*].securityContext.allowPrivilegeEscalation", "initContainers[*].securityContext.allowPrivilegeEscalation"),
+	false: mustParsePaths("securityContext.runAsNonRoot",
+		"containers[*].securityContext.privileged", "initContainers[*].securityContext.privileged",
+		"containers[*].securityContext.readOnlyRootFilesystem", "initContainers[*].securityContext.readOnlyRootFilesystem",
+		"containers[*].securityContext.runAsNonRoot", "initContainers[*].securityContext.runAsNonRoot"),
+}
+
+// assignedValues finds what a live object has been assigned, given its declared normal form.
+func assignedValues(live, declared definition.Object, earlier Record) map[string]string {
+	patterns := assignablePaths[KeyOf(declared).builtin()]
+	assigned := map[string]string{}
+	if len(patterns)+len(earlier.Assigned) == 0 {
+		return assigned
+	}
+	normal := normalOf(typedAs(live, declared))
+	for _, path := range earlier.assignedIn(normal) {
+		assigned[path.String()] = earlier.Assigned[path.String()]
+	}
+	for _, pattern := range patterns {
+		for _, path := range definition.Expand(normal, pattern) {
+			value, _ := definition.Get(normal, path)
+			// The server never assigns "None": a Service is headless only if its author says so.
+			if _, isDeclared := definition.Get(declared, path); !isDeclared && value != "None" {
+				assigned[path.String()] = definition.Canonical(value)
+			}
+		}
+	}
+	return assigned
+}
+
+// assignHashicorpDefaults lets a manifest without that provider's defaults adopt an object that it made.
+func (r *Record) assignHashicorpDefaults(normal definition.Object) {
+	pod := definition.Fields(PodTemplatePath(KeyOf(normal))...).Field("spec")
+	for byDefault, patterns := range hashicorpDefaults {
+		for _, pattern := range patterns {
+			for _, path := range definition.Expand(normal, slices.Concat(pod, pattern)) {
+				if value, _ := definition.Get(normal, path); value == byDefault {
+					r.Assigned[path.String()] = definition.Canonical(value)
+				}
+			}
+		}
+	}
+}
+
+// assignedIn returns the paths at which a normal form has the assigned value.
+func (r Record) assignedIn(normal definition.Object) []definition.Path {
+	var paths []definition.Path
+	for text, assigned := range r.Assigned {
+		path, err := definition.ParsePath(text)
+		if value, found := definition.Get(normal, path); err == nil && found && definition.Canonical(value) == assigned {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (r Record) withoutAssigned(normal definition.Object) definition.Object {
+	paths := r.assignedIn(normal)
+	if len(paths) == 0 {
+		return normal
+	}
+	normal = definition.CloneObject(normal)
+	for _, path := range paths {
+		definition.Delete(normal, path)
+	}
+	return renormalized(normal)
 }

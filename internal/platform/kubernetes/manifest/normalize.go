@@ -43,7 +43,6 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 	for _, document := range documents {
 		n.collect(document, nil)
 	}
-	n.readScopes()
 	positions := make(map[string]int, len(n.manifests))
 	for _, manifest := range n.manifests {
 		n.add(manifest, positions)
@@ -62,16 +61,10 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 type normalizer struct {
 	namespace  string
 	memo       Memo
-	manifests  []parsedObject
+	manifests  []definition.Document
 	spec       app.Spec
 	errs       []error
 	duplicates int
-}
-
-// parsedObject is one object as written, with its place in the text.
-type parsedObject struct {
-	object definition.Object
-	origin definition.Document
 }
 
 func (n *normalizer) errorf(origin definition.Document, path definition.Path, format string, args ...any) {
@@ -108,23 +101,27 @@ func (n *normalizer) collect(document definition.Document, inherited definition.
 			object = maps.Clone(object)
 			maps.Copy(object, inherited)
 		}
-		n.collectObject(parsedObject{object: object, origin: document})
+		n.collectObject(document, object)
 	}
 }
 
-func (n *normalizer) collectObject(manifest parsedObject) {
-	if hooks, _, deployed := hookOf(manifest.object); !deployed {
+func (n *normalizer) collectObject(manifest definition.Document, object definition.Object) {
+	if hooks, _, deployed := hookOf(object); !deployed {
 		n.spec.Warnings = append(n.spec.Warnings, app.Warning{
 			Summary: "Hook skipped",
 			Detail: fmt.Sprintf("%s %q is not deployed: it is a %q hook. Only hooks that run before or after an install or upgrade are.",
-				definition.At[string](manifest.object, "kind"), definition.At[string](manifest.object, "metadata", "name"), hooks),
+				definition.At[string](object, "kind"), definition.At[string](object, "metadata", "name"), hooks),
 		})
 		return
 	}
-	if problem, found := checkIdentity(manifest.object); found {
-		n.errorf(manifest.origin, problem.path, "%s", problem.message)
+	if problem, found := checkIdentity(object); found {
+		n.errorf(manifest, problem.path, "%s", problem.message)
 		return
 	}
+	if KeyOf(object).builtin() == kindCRD {
+		n.memo.setScope(definedKind(object), objectAt(object, "spec")["scope"] == "Cluster")
+	}
+	manifest.Root = object
 	n.manifests = append(n.manifests, manifest)
 }
 
@@ -186,15 +183,6 @@ func checkSyntax(field, text string) string {
 	return ""
 }
 
-// readScopes takes the scope of a custom kind from its CRD, if the definition has it.
-func (n *normalizer) readScopes() {
-	for _, manifest := range n.manifests {
-		if KeyOf(manifest.object).builtin() == kindCRD {
-			n.memo.setScope(definedKind(manifest.object), objectAt(manifest.object, "spec")["scope"] == "Cluster")
-		}
-	}
-}
-
 func (n *normalizer) isClusterScoped(key Key) bool {
 	if known, isBuiltin := builtinKinds[key.builtin()]; isBuiltin {
 		return known.clusterScoped
@@ -206,11 +194,11 @@ func (n *normalizer) isClusterScoped(key Key) bool {
 	return key.Namespace == "" && strings.HasPrefix(key.Kind, "Cluster") && key.Kind != "Cluster"
 }
 
-func (n *normalizer) add(manifest parsedObject, positions map[string]int) {
-	root := slotOf(manifest.object)
+func (n *normalizer) add(manifest definition.Document, positions map[string]int) {
+	root := slotOf(objectAt(manifest.Root))
 	var p preparer
-	source := p.prepareObject(manifest.object, root)
-	n.report(manifest.origin, &p)
+	source := p.prepareObject(objectAt(manifest.Root), root)
+	n.report(manifest, &p)
 
 	key, metadata := KeyOf(source), objectAt(source, "metadata")
 	if n.isClusterScoped(key) {
@@ -219,7 +207,7 @@ func (n *normalizer) add(manifest parsedObject, positions map[string]int) {
 		metadata["namespace"] = n.namespace
 	}
 	key = KeyOf(source)
-	object := app.Object{Key: key.String(), Source: source, Origin: manifest.origin, RunsOnce: key.builtin() == kindJob}
+	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob}
 	object.Normal = n.memo.Records[object.Key].withoutAssigned(reduceObject(source, root))
 
 	position, repeated := positions[object.Key]
@@ -229,7 +217,7 @@ func (n *normalizer) add(manifest parsedObject, positions map[string]int) {
 		n.spec.Objects = append(n.spec.Objects, object)
 	// Concatenated files often each declare the same Namespace.
 	case key.builtin() != kindNamespace || !definition.Equal(object.Normal, n.spec.Objects[position].Normal):
-		n.errorf(manifest.origin, definition.Fields("metadata", "name"), "duplicate object: %s is already defined in document %d",
+		n.errorf(manifest, definition.Fields("metadata", "name"), "duplicate object: %s is already defined in document %d",
 			object.Key, n.spec.Objects[position].Origin.Number)
 	}
 }

@@ -218,7 +218,7 @@ func TestCanHold(t *testing.T) {
 		"spec.replica": false, "spec.replicas.count": false, "status.replicas": false, "spec[0]": false,
 		"spec.template.spec.containers[name=ap].image": false, "spec.template.spec.containers[nam=app]": false,
 	} {
-		if got := (Format{}).CanHold(web, mustParsePath(path)); got != want {
+		if got := (Format{}).CanHold(web, mustParsePaths(path)[0]); got != want {
 			t.Errorf("CanHold(%s) = %v", path, got)
 		}
 	}

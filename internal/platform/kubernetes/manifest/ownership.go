@@ -33,16 +33,14 @@ func managersOf(live definition.Object) []manager {
 			subresource: definition.At[string](entry, "subresource"),
 			apiVersion:  definition.At[string](entry, "apiVersion"),
 			fields:      fields,
-			owned:       sync.OnceValue(func() *fieldpath.Set { return parseFields(fields) }),
+			owned: sync.OnceValue(func() *fieldpath.Set {
+				set := fieldpath.NewSet()
+				_ = set.FromJSON(bytes.NewReader(definition.Marshal(fields))) // The server stores only what this same parser accepts.
+				return set
+			}),
 		})
 	}
 	return managers
-}
-
-func parseFields(fieldsV1 definition.Object) *fieldpath.Set {
-	set := fieldpath.NewSet()
-	_ = set.FromJSON(bytes.NewReader(definition.Marshal(fieldsV1))) // The server stores only what this same parser accepts.
-	return set
 }
 
 // size grows with how much the manager owns.
@@ -181,38 +179,25 @@ func valueOf(node definition.Node) value.Value {
 }
 
 // extractOwned returns the part of a live value that a set owns. Applying it changes nothing.
-func extractOwned(live definition.Node, set *fieldpath.Set, schema *slot) definition.Node {
-	if set.Empty() && schema.form != formStruct && schema.form != formMap && schema.keys == nil || schema.atomic() {
+func extractOwned(live definition.Node, set *fieldpath.Set, schema *slot, keys ...string) definition.Node {
+	if set.Empty() && (keys != nil || schema.form != formStruct && schema.form != formMap && schema.keys == nil) || schema.atomic() {
 		return definition.Clone(live)
 	}
 	if items, isList := definition.Items(live); isList {
 		owned := definition.List{}
 		for _, item := range items {
 			if below := (location{{item: item}}).below(set); below != nil {
-				owned = append(owned, extractOwnedItem(item, below, schema))
+				owned = append(owned, extractOwned(item, below, schema.item(), schema.keys...))
 			}
 		}
 		return owned
 	}
 	owned := definition.Object{}
 	for name, field := range objectAt(live) {
-		if below := fieldLocation(name).below(set); below != nil {
+		if slices.Contains(keys, name) { // A list's item needs its keys, whoever owns them.
+			owned[name] = field
+		} else if below := fieldLocation(name).below(set); below != nil {
 			owned[name] = extractOwned(field, below, schema.child(name))
-		}
-	}
-	return owned
-}
-
-func extractOwnedItem(item definition.Node, set *fieldpath.Set, list *slot) definition.Node {
-	if set.Empty() {
-		return definition.Clone(item)
-	}
-	owned := extractOwned(item, set, list.item())
-	if object, ok := owned.(definition.Object); ok {
-		for _, key := range list.keys {
-			if field, found := objectAt(item)[key]; found {
-				object[key] = field
-			}
 		}
 	}
 	return owned

@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"slices"
+
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 )
@@ -20,7 +22,8 @@ func canHold(node definition.Node, schema *slot, path definition.Path) bool {
 	step, rest := path[0], path[1:]
 	switch {
 	case schema.form == formList && step.Kind == definition.MatchStep:
-		return canHoldMatch(node, schema, path)
+		unknown := func(condition definition.FieldValue) bool { return schema.element.child(condition.Field) == opaque }
+		return (schema.element.partial || !slices.ContainsFunc(step.Match, unknown)) && (len(rest) == 0 || anyCanHold(node, schema.element, path))
 	case schema.form == formList && step.Kind != definition.FieldStep, schema.form == formMap && step.Kind == definition.WildcardStep:
 		return canHold(nil, schema.element, rest) || anyCanHold(node, schema.element, path)
 	case step.Kind == definition.WildcardStep:
@@ -36,21 +39,48 @@ func canHold(node definition.Node, schema *slot, path definition.Path) bool {
 	return false
 }
 
-func canHoldMatch(list definition.Node, schema *slot, path definition.Path) bool {
-	for _, condition := range path[0].Match {
-		if schema.element.child(condition.Field) == opaque && !schema.element.partial {
-			return false
-		}
-	}
-	return len(path) == 1 || anyCanHold(list, schema.element, path)
-}
-
 // anyCanHold tries the rest of a path below each element that its first step matches.
 func anyCanHold(collection definition.Node, element *slot, path definition.Path) bool {
-	for _, first := range definition.Expand(collection, path[:1]) {
-		if node, _ := definition.Get(collection, first); canHold(node, element, path[1:]) {
-			return true
+	return slices.ContainsFunc(definition.Expand(collection, path[:1]), func(first definition.Path) bool {
+		node, _ := definition.Get(collection, first)
+		return canHold(node, element, path[1:])
+	})
+}
+
+// The harmless paths below an object's spec, and below a pod's: counts, sizes, images and ports.
+var (
+	shownInSpec = under("", "replicas", "minReplicas", "maxReplicas", "parallelism", "completions", "minAvailable", "maxUnavailable",
+		"ports.*.port", "ports.*.targetPort", "ports.*.nodePort", "resources.requests.storage", "capacity.storage",
+		"volumeClaimTemplates.*.spec.resources.requests.storage", "jobTemplate.spec.parallelism", "jobTemplate.spec.completions")
+	shownInContainer = under("", "image", "resources.limits.*", "resources.requests.*", "ports.*.containerPort", "ports.*.hostPort")
+)
+
+// Exposure says how freely the value at a path may be shown.
+func (Format) Exposure(key string, path definition.Path) app.Exposure {
+	parsed, err := ParseKey(key)
+	if err != nil {
+		return app.Hidden
+	}
+	return exposure(parsed, path)
+}
+
+func exposure(key Key, path definition.Path) app.Exposure {
+	kind := key.builtin()
+	if kind == kindSecret && (path.Under("data") || path.Under("stringData")) {
+		return app.EncodedSecret
+	}
+	isAny := func(below definition.Path, shown [][]string) bool {
+		return slices.ContainsFunc(shown, func(names []string) bool { return below.Is(names...) })
+	}
+	if path.Is("spec", "replicas") || kind != "" && path.Under("spec") && isAny(path[1:], shownInSpec) {
+		return app.Shown
+	}
+	template := PodTemplatePath(key)
+	for _, list := range []string{"containers", "initContainers"} {
+		container := append(slices.Clip(template), "spec", list, "*")
+		if (template != nil || kind == kindPod) && path.Under(container...) && isAny(path[len(container):], shownInContainer) {
+			return app.Shown
 		}
 	}
-	return false
+	return app.Hidden
 }

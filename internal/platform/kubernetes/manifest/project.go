@@ -21,12 +21,7 @@ func (m *Memo) Project(declared app.Object, live definition.Object) app.Object {
 
 // withLiveSecrets replaces the placeholders that mask kept with the live values, which the caller compares.
 func withLiveSecrets(projected, live definition.Object) definition.Object {
-	var paths []definition.Path
-	definition.WalkStrings(projected, func(path definition.Path, text string) {
-		if secrets.HasPlaceholder(text) {
-			paths = append(paths, slices.Clone(path))
-		}
-	})
+	paths := secrets.PathsOf(projected)
 	if len(paths) == 0 {
 		return projected
 	}
@@ -40,7 +35,7 @@ func withLiveSecrets(projected, live definition.Object) definition.Object {
 	return projected
 }
 
-func (r record) project(declared app.Object, live definition.Object) definition.Object {
+func (r Record) project(declared app.Object, live definition.Object) definition.Object {
 	normal := r.withoutAssigned(normalOf(mask(live, declared.Source)))
 	if !declaresReplicas(declared) && !definition.Equal(objectAt(normal, "spec")["replicas"], objectAt(declared.Normal, "spec")["replicas"]) {
 		normal = withoutReplicas(normal)
@@ -80,7 +75,7 @@ type masker struct {
 	at     location
 }
 
-// keep masks a value that isDrift. whole is true inside an atomic value, all of which isDrift.
+// keep masks a value that can drift. whole is true inside an atomic value, all of which is compared.
 func (m *masker) keep(live, source definition.Node, schema *slot, whole bool) definition.Node {
 	if isPlaceholder(source) || schema.form == formOpaque && m.reformattedByOperator(live, source) {
 		return source

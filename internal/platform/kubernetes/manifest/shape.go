@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,7 +44,8 @@ type shape struct {
 	// defaulted names the fields that have a default.
 	defaulted []string
 	// partial is true of our own types, which list only some of their fields.
-	partial bool
+	partial           bool
+	union, atomicType bool
 	typeRule
 }
 
@@ -87,9 +89,8 @@ func (s *slot) alwaysPresent() bool {
 }
 
 // identity joins the merge keys of a list's item. A key that the item lacks counts as its default.
-func (s *slot) identity(item definition.Node) string {
+func (s *slot) identity(item definition.Node) (identity string) {
 	object, _ := item.(definition.Object)
-	var identity string
 	for _, key := range s.keys {
 		text, _ := definition.ScalarText(object[key])
 		if byDefault := s.element.child(key).defaultOf; text == "" && byDefault != nil {
@@ -126,7 +127,11 @@ func buildShape(goType reflect.Type) *shape {
 	if built, ok := shapes.byType[goType]; ok {
 		return built
 	}
-	built := &shape{form: formOf(goType), typeRule: typeRules[goType], partial: !strings.HasPrefix(goType.PkgPath(), "k8s.io/")}
+	valueForm, isSpecial := formsByType[goType]
+	if !isSpecial {
+		valueForm = formsByKind[goType.Kind()]
+	}
+	built := &shape{form: valueForm, typeRule: typeRules[goType], partial: !strings.HasPrefix(goType.PkgPath(), "k8s.io/")}
 	shapes.byType[goType] = built
 	switch {
 	case goType == of[corev1.ResourceList]():
@@ -134,7 +139,7 @@ func buildShape(goType reflect.Type) *shape {
 	case built.form == formMap || built.form == formList:
 		built.element = buildSlot(goType.Elem())
 	case built.form == formStruct:
-		built.fields = map[string]*slot{}
+		built.fields, built.union, built.atomicType = map[string]*slot{}, slices.Contains(unionTypes, goType), slices.Contains(atomicTypes, goType)
 		built.addFields(goType)
 		if _, isObject := goType.FieldByName("TypeMeta"); isObject {
 			built.fields["status"] = &slot{shape: opaque.shape, fieldRule: serverOwned}
@@ -172,29 +177,102 @@ func (s *shape) addFields(goType reflect.Type) {
 	}
 }
 
-func formOf(goType reflect.Type) form {
-	switch goType {
-	case of[resource.Quantity]():
-		return formQuantity
-	case of[intstr.IntOrString]():
-		return formIntOrString
-	case of[[]byte]():
-		return formBytes
-	case of[metav1.Time](), of[metav1.MicroTime](), of[metav1.Duration]():
-		return formString
-	case of[asWritten](), of[runtime.RawExtension](), of[metav1.FieldsV1]():
-		return formOpaque
-	}
-	return formsByKind[goType.Kind()]
+// formsByType holds the types that have their own JSON encoding.
+var formsByType = map[reflect.Type]form{
+	of[resource.Quantity](): formQuantity, of[intstr.IntOrString](): formIntOrString, of[[]byte](): formBytes,
+	of[metav1.Time](): formString, of[metav1.MicroTime](): formString, of[metav1.Duration](): formString,
+	of[asWritten](): formOpaque, of[runtime.RawExtension](): formOpaque, of[metav1.FieldsV1](): formOpaque,
 }
 
 var formsByKind = map[reflect.Kind]form{
-	reflect.Struct:  formStruct,
-	reflect.Map:     formMap,
-	reflect.Slice:   formList,
-	reflect.String:  formString,
-	reflect.Bool:    formBool,
-	reflect.Int32:   formInt32,
-	reflect.Int64:   formInt64,
-	reflect.Float64: formFloat,
+	reflect.Struct: formStruct, reflect.Map: formMap, reflect.Slice: formList, reflect.String: formString,
+	reflect.Bool: formBool, reflect.Int32: formInt32, reflect.Int64: formInt64, reflect.Float64: formFloat,
+}
+
+// fieldRule is what a field's Go type does not tell.
+type fieldRule struct {
+	// defaultOf returns what the field means when it is absent, or nil.
+	defaultOf func(siblings definition.Object) definition.Node
+	// stored is true if the server writes the default into the object, so that another live value is drift.
+	stored bool
+	// count marks replicas, whose default stays in the normal form.
+	count bool
+	// shared marks a field that controllers or people also write. It is compared only where the definition sets it.
+	shared bool
+	// dropped marks a field that only the server writes.
+	dropped bool
+	// orBool marks a struct that may also be true or false, as additionalProperties may.
+	orBool bool
+
+	// keys holds a list's merge keys, and ordered is true if the order of its items matters.
+	keys    []string
+	ordered bool
+	// set marks a list of scalars whose order means nothing, and merged one that server-side apply merges.
+	set, merged bool
+	atomicMap   bool
+}
+
+// typeRule is what holds wherever a Go type appears.
+type typeRule struct {
+	// repair rewrites, in place, what cannot be sent as it is written.
+	repair func(definition.Object)
+	// normalize removes, in place, the defaults that depend on more than a field's siblings.
+	normalize func(definition.Object)
+}
+
+var (
+	serverOwned = fieldRule{dropped: true}
+	shared      = fieldRule{shared: true}
+	set         = fieldRule{set: true}
+	ordered     = fieldRule{ordered: true}
+	atomicMap   = fieldRule{atomicMap: true}
+	empty       = definition.Object{}
+	replicas    = fieldRule{defaultOf: constant(1), count: true, shared: true}
+)
+
+func constant(value definition.Node) func(definition.Object) definition.Node {
+	if number, isInt := value.(int); isInt {
+		value = definition.Int(int64(number))
+	}
+	return func(definition.Object) definition.Node { return value }
+}
+
+// stored is a default that the server writes out.
+func stored(value definition.Node) fieldRule {
+	return derived(constant(value))
+}
+
+// derived is a stored default that depends on the field's siblings.
+func derived(byDefault func(siblings definition.Object) definition.Node) fieldRule {
+	return fieldRule{defaultOf: byDefault, stored: true}
+}
+
+// implied is a default that the server leaves absent.
+func implied(value definition.Node) fieldRule {
+	return fieldRule{defaultOf: constant(value)}
+}
+
+// when limits a default to the structs that meet a condition.
+func (r fieldRule) when(applies func(siblings definition.Object) bool) fieldRule {
+	byDefault := r.defaultOf
+	r.defaultOf = func(siblings definition.Object) definition.Node {
+		if applies(siblings) {
+			return byDefault(siblings)
+		}
+		return nil
+	}
+	return r
+}
+
+func (r fieldRule) asShared() fieldRule {
+	r.shared = true
+	return r
+}
+
+// is tests whether a sibling field has one of some values. "" matches an absent field.
+func is(name string, texts ...string) func(definition.Object) bool {
+	return func(siblings definition.Object) bool {
+		actual, _ := definition.ScalarText(siblings[name])
+		return slices.Contains(texts, actual)
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 var replicasPath, replicasLocation = definition.Fields("spec", "replicas"), fieldLocation("spec", "replicas")
@@ -75,27 +76,15 @@ func ConfigReferences(workload definition.Object) []Key {
 	var references []Key
 	for kind, patterns := range configReferencePaths {
 		for _, pattern := range patterns {
-			references = appendNamed(references, Key{Kind: kind, Namespace: key.Namespace}, pod, pattern)
+			for _, path := range definition.Expand(pod, pattern) {
+				if name := secrets.StringAt(pod, path); name != "" {
+					references = append(references, Key{Kind: kind, Namespace: key.Namespace, Name: name})
+				}
+			}
 		}
 	}
 	slices.SortFunc(references, func(a, b Key) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 	return slices.Compact(references)
-}
-
-func appendNamed(keys []Key, key Key, node definition.Node, pattern definition.Path) []Key {
-	switch {
-	case len(pattern) == 0:
-		if key.Name, _ = node.(string); key.Name != "" {
-			keys = append(keys, key)
-		}
-	case pattern[0].Kind == definition.WildcardStep:
-		for _, item := range itemsAt(node) {
-			keys = appendNamed(keys, key, item, pattern[1:])
-		}
-	default:
-		keys = appendNamed(keys, key, objectAt(node)[pattern[0].Field], pattern[1:])
-	}
-	return keys
 }
 
 // dropAutoscaledReplicas takes spec.replicas out of the normal form of whatever an autoscaler among the objects scales.
