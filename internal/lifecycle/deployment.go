@@ -68,7 +68,7 @@ func (d *deployment) run(ctx context.Context) error {
 	from, to := d.work.comparison.From, d.work.wanted
 	groups, added, leaving := waves(to), keysOnlyIn(to, from), keysOnlyIn(from, to)
 	if len(groups) > 1 {
-		if err := d.checkVacant(ctx, added); err != nil {
+		if err := checkVacant(ctx, d.client, d.state.ref(d.work.wanted), added); err != nil {
 			return err
 		}
 	}
@@ -98,11 +98,11 @@ type deleteError struct {
 	error
 }
 
-func (d *deployment) checkVacant(ctx context.Context, keys []string) error {
+func checkVacant(ctx context.Context, client app.Client, ref app.Ref, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	return d.client.CheckVacant(ctx, d.state.ref(d.work.wanted), keys)
+	return client.CheckVacant(ctx, ref, keys)
 }
 
 func (d *deployment) write(ctx context.Context, keys []string, added map[string]bool) error {
@@ -112,7 +112,7 @@ func (d *deployment) write(ctx context.Context, keys []string, added map[string]
 	}
 	newKeys := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !added[key] })
 	defer d.resource.run.lock(newKeys)()
-	if err := d.checkVacant(ctx, newKeys); err != nil {
+	if err := checkVacant(ctx, d.client, d.state.ref(d.work.wanted), newKeys); err != nil {
 		return err
 	}
 	receipt, err := d.client.Apply(ctx, app.Write{

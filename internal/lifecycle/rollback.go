@@ -92,7 +92,7 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 		return nil, target, err
 	}
 	// An object that has left the app since it was last healthy may belong to another resource by now.
-	if taken, exists := errors.AsType[*app.ExistsError](d.client.CheckVacant(ctx, current.ref(target.spec), keysOnlyIn(target.spec, running))); exists {
+	if taken, exists := errors.AsType[*app.ExistsError](checkVacant(ctx, d.client, current.ref(target.spec), keysOnlyIn(target.spec, running))); exists {
 		target.drop(taken.Keys)
 	}
 	request := d.request

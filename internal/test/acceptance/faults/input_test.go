@@ -35,7 +35,9 @@ func TestOddNamesStayText(t *testing.T) {
 		}
 		// A platform may refuse a name that none of its apps can have.
 		if refusals := strings.Join(lookUp().Errors(), "\n"); refusals != "" {
-			names = slices.DeleteFunc(names, func(odd string) bool { return strings.Contains(refusals, strconv.Quote(odd)+" is not a valid") })
+			names = slices.DeleteFunc(names, func(odd string) bool {
+				return strings.Contains(refusals, strconv.Quote(odd)+" is not a valid") || strings.Contains(refusals, "invalid resource name "+strconv.Quote(odd))
+			})
 			lookUp().ExpectExit(0)
 		}
 		for i, odd := range names {

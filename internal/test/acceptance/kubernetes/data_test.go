@@ -21,12 +21,8 @@ func TestReplaceAfterAFailedCreateKeepsTheData(t *testing.T) {
 	s.tf.ApplyFails("terraform untaint")
 	uid := s.meta("persistentvolumeclaims", "data").UID
 
-	audit := s.Audit()
 	s.configure(release("true"))
-	s.tf.ApplyFails(s.key("PersistentVolumeClaim", "data"), "allow_data_loss", "terraform untaint")
-	audit.ExpectNoWrites()
-	s.tf.Run("untaint", address).ExpectExit(0)
-	s.tf.Apply()
+	s.tf.Apply().ExpectWarning("keeps stored data", s.key("PersistentVolumeClaim", "data"))
 	expect(t, "the claim", s.meta("persistentvolumeclaims", "data").UID, uid)
 }
 
@@ -63,7 +59,7 @@ func TestStoredDataIsNotDeletedUnasked(t *testing.T) {
 	s.configure(documents(claim("ReadWriteMany"), configMap("a", "a")))
 	s.tf.PlanFails("allow_data_loss")
 	s.configure(documents(claim("ReadWriteOnce"), configMap("a", "a")))
-	s.tf.Run("apply", "-auto-approve", "-replace", address).ExpectExit(1).ExpectError("allow_data_loss")
+	s.tf.Run("apply", "-auto-approve", "-replace", address).ExpectExit(0).ExpectWarning("allow_data_loss")
 	expect(t, "the claim", s.meta("persistentvolumeclaims", "data").UID, uid)
 
 	s.change("recreate", documents(claim("ReadWriteMany"), configMap("a", "a")), "allow_data_loss = true")

@@ -124,7 +124,7 @@ func TestServerOutOfReach(t *testing.T) {
 func TestDestroyedAppTellsWhy(t *testing.T) {
 	t.Parallel()
 	k, w := cluster.Kubernetes(t), tfcli.New(t)
-	w.Config(k.ProviderBlock(), resource("web", k.Namespace, workload{name: "web", spec: "replicas: 0"}, ""))
+	w.Config(withLogs(k.ProviderBlock()), resource("web", k.Namespace, workload{name: "web", spec: "replicas: 0"}, ""))
 	w.Apply()
 	w.Setenv("APPDEPLOY_REASON", "replaced by checkout v2")
 	w.Destroy()

@@ -22,10 +22,14 @@ type failure struct {
 	wait     string
 }
 
+func withLogs(providerBlock string) string {
+	return strings.Replace(providerBlock, "{", "{\nlogs_in_status = true", 1)
+}
+
 // expectFailures applies all the apps at once, and expects each to fail in its own way.
 func expectFailures(t *testing.T, k *cluster.Kube, failures []failure) {
 	t.Helper()
-	w, config := tfcli.New(t), []string{k.ProviderBlock()}
+	w, config := tfcli.New(t), []string{withLogs(k.ProviderBlock())}
 	for _, f := range failures {
 		if f.namespace == "" {
 			f.namespace = k.Namespace

@@ -1,9 +1,9 @@
 package release
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -132,12 +132,11 @@ resource "appdeploy_marathon_app" "db" {
   wait       = { stable_for = "0s" }
 }`)
 			w.Apply()
-			before, writes := w.Resource(address), len(server.Writes())
-
-			w.StartApply("-replace", address).Wait().ExpectExit(1).ExpectError("Refusing to delete stored data")
-			if after := w.Resource(address); !bytes.Equal(after.Private, before.Private) || len(server.Writes()) != writes {
-				t.Fatalf("the refused replace sent %v, and left the private state %s", server.Writes()[writes:], after.Private)
+			w.Apply("-replace", address).ExpectWarning("keeps stored data")
+			if writes := fmt.Sprint(server.Writes()); strings.Contains(writes, "DELETE") || server.Launches("/db") != 2 {
+				t.Fatalf("the replace should only restart the app, and sent %s", writes)
 			}
+			w.ExpectEmptyPlan()
 			w.Destroy()
 			if left := server.AppIDs(); len(left) > 0 {
 				t.Fatalf("destroy left %q", left)

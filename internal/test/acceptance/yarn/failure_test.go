@@ -21,7 +21,7 @@ func TestACrashLoopFailsTheApply(t *testing.T) {
 
 	f.Refresh()
 	failure := f.expectStatus(service, "failed", "error").LastFailure
-	f.expectEqual("container", []any{3, "the database is down"}, []any{*failure.Containers[0].ExitCode, failure.Containers[0].Message})
+	f.expectEqual("container", []any{3, "Container exited with a non-zero exit code 3.\nthe database is down"}, []any{*failure.Containers[0].ExitCode, failure.Containers[0].Message})
 	if failure.Time == "" || failure.Host == "" {
 		t.Errorf("the failure lacks its time or host: %+v", failure)
 	}

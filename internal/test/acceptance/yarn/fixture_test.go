@@ -43,7 +43,7 @@ func newFixture(t *testing.T) *fixture {
 
 func fixtureOn(t *testing.T, yarn *cluster.YARNCluster, name string) *fixture {
 	t.Helper()
-	return &fixture{t: t, Workspace: tfcli.New(t), yarn: yarn, name: yarn.Name(name), provider: yarn.ProviderBlock()}
+	return &fixture{t: t, Workspace: tfcli.New(t), yarn: yarn, name: yarn.Name(name), provider: strings.Replace(yarn.ProviderBlock(), "{", "{\nlogs_in_status = true", 1)}
 }
 
 func resource(address, definition string, arguments ...string) string {

@@ -153,7 +153,7 @@ func TestARefusedCreateLeavesNothingStored(t *testing.T) {
 	f := newFixture(t)
 	// YARN reads this property only after it has stored the Yarnfile.
 	f.configure(service, f.yarnfile(component("web", 1, sleep), `"configuration": {"properties": {"yarn.service.am-restart.max-attempts": "many"}}`))
-	f.ApplyFails(`"many"`)
+	f.ApplyFails("For input string", "am-restart.max-attempts")
 	f.configure(service, f.yarnfile(component("web", 1, sleep), `"queue": "absent"`))
 	f.ApplyFails("unknown queue")
 	if _, stored := f.yarn.Service(f.name); stored || len(f.State()) > 0 {
