@@ -29,20 +29,17 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 	}
 	timed, cancel := context.WithTimeout(ctx, request.Timeout)
 	defer cancel()
-	spec, memo, err := r.normalizeWanted(timed, request.Wanted, nil)
+	w, err := r.creation(timed, request.Wanted, request.Secrets)
 	if err != nil {
 		return Result{}, err
 	}
-	if missing := request.Secrets.missing(spec); len(missing) > 0 {
-		return Result{}, missingSecrets(missing)
-	}
-	d, inherited, err := r.prepareSuccessor(timed, client, request, spec)
+	d, inherited, err := r.prepareSuccessor(timed, client, request, w.wanted)
 	if err != nil {
 		return Result{State: inherited, Change: &LastChange{Action: app.ActionCreate}}, err
 	}
 	if d == nil {
-		start := State{ID: r.Format.ID(spec), Record: Record{Memo: memo, history: history{state: stateUnproven}}}
-		d = r.newDeployment(client, request, look{state: start}, creation(spec, memo))
+		start := State{ID: r.Format.ID(w.wanted), Record: Record{Memo: w.comparison.Memo, history: history{state: stateUnproven}}}
+		d = r.newDeployment(client, request, look{state: start}, w)
 	}
 	d.isCreate = true
 	err = d.run(timed)
@@ -50,7 +47,7 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 		return Result{Warnings: redactWarnings(d.warnings, d.redactor)}, d.explain(err)
 	}
 	result := d.result(d.conclude(ctx, err))
-	result.Change = new(r.lastChange(creation(spec, memo)))
+	result.Change = new(r.lastChange(w))
 	if err == nil {
 		return result, nil
 	}
@@ -149,20 +146,12 @@ func (r *Resource) prepareUpdate(ctx context.Context, client app.Client, prior *
 // prepareChange works out how to get from a fresh look to what is wanted.
 func (r *Resource) prepareChange(ctx context.Context, client app.Client, before look, request Request) (*deployment, error) {
 	state := &before.state
-	spec, memo, err := r.normalizeWanted(ctx, request.Wanted, state.Record.Memo)
-	if err != nil {
-		return nil, err
-	}
-	state.Record.Memo = memo
-	w, err := r.compare(*state, request.Wanted, spec, func() *app.Spec { return before.live })
+	w, err := r.update(ctx, state, request.Wanted, request.Secrets, func() *app.Spec { return before.live })
 	if err != nil {
 		return nil, err
 	}
 	if excess := costlier(w, request.Planned); len(excess) > 0 {
 		return nil, stalePlan(state.ID, append(excess, before.changed...))
-	}
-	if missing := requiredSecrets(*state, w, request.Secrets); len(missing) > 0 {
-		return nil, missingSecrets(missing)
 	}
 	if err := r.guardData(request.Wanted, w); err != nil {
 		return nil, err
@@ -185,12 +174,9 @@ func costlier(w work, planned *LastChange) []string {
 	if w.change.Replace != "" {
 		return []string{"it now needs a replace: " + w.change.Replace}
 	}
-	if planned == nil {
-		return nil
-	}
 	var excess []string
 	for _, key := range slices.Sorted(maps.Keys(w.change.Objects)) {
-		if action := w.change.Objects[key]; action > planned.Objects[key] {
+		if action := w.change.Objects[key]; planned != nil && action > planned.Objects[key] {
 			excess = append(excess, fmt.Sprintf("%s now needs %q, and the plan said %q", key, action, planned.Objects[key]))
 		}
 	}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,31 +32,35 @@ type Plan struct {
 
 // PlanCreate plans a new resource.
 func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secrets) (Plan, error) {
-	spec, memo, err := r.normalizeWanted(ctx, wanted, nil)
+	w, err := r.creation(ctx, wanted, given)
 	if err != nil {
 		return Plan{}, err
 	}
-	if missing := given.missing(spec); len(missing) > 0 {
-		return Plan{}, missingSecrets(missing)
-	}
+	spec := w.wanted
 	if err := r.checkSuccessor(wanted, spec); err != nil {
 		return Plan{}, err
 	}
-	w := creation(spec, memo)
 	plan := Plan{
 		Acts: true, MovesEndpoints: true, Tentative: spec.Tentative,
 		ID: r.Format.ID(spec), Normalized: Canonical(spec),
 		LastChange: r.lastChange(w),
 		Warnings:   slices.Concat(spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
 	}
-	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: memo, Ignore: wanted.Ignore}, w, given)
+	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: w.comparison.Memo, Ignore: wanted.Ignore}, w, given)
 	plan.Warnings = append(plan.Warnings, warnings...)
 	return plan, err
 }
 
-func creation(spec app.Spec, memo app.Memo) work {
-	objects := map[string]app.Action{}
-	keys := spec.Parts
+// creation is the work of a new resource.
+func (r *Resource) creation(ctx context.Context, wanted Arguments, given Secrets) (work, error) {
+	spec, memo, err := r.normalizeWanted(ctx, wanted, nil)
+	if err != nil {
+		return work{}, err
+	}
+	if missing := given.missing(spec); len(missing) > 0 {
+		return work{}, missingSecrets(missing)
+	}
+	objects, keys := map[string]app.Action{}, spec.Parts
 	if keys == nil {
 		keys = spec.Keys()
 	}
@@ -66,7 +71,7 @@ func creation(spec app.Spec, memo app.Memo) work {
 		comparison: app.Comparison{To: spec, Memo: memo},
 		change:     app.Change{Objects: objects, MovesEndpoints: true},
 		wanted:     spec, action: app.ActionCreate,
-	}
+	}, nil
 }
 
 // PlanUpdate plans an existing resource.
@@ -74,18 +79,11 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	if err := r.run.register(prior); err != nil {
 		return Plan{}, err
 	}
-	spec, memo, err := r.normalizeWanted(ctx, wanted, prior.Record.Memo)
+	w, err := r.update(ctx, &prior, wanted, given, sync.OnceValue(func() *app.Spec { return r.peek(ctx, prior) }))
 	if err != nil {
 		return Plan{}, err
 	}
-	prior.Record.Memo = memo
-	w, err := r.compare(prior, wanted, spec, sync.OnceValue(func() *app.Spec { return r.peek(ctx, prior) }))
-	if err != nil {
-		return Plan{}, err
-	}
-	if missing := requiredSecrets(prior, w, given); len(missing) > 0 {
-		return Plan{}, missingSecrets(missing)
-	}
+	spec := w.wanted
 	plan := Plan{
 		KeepText: w.equivalent, Acts: w.action > app.ActionNone, Replace: w.change.Replace != "",
 		MovesEndpoints: w.change.MovesEndpoints || w.action == app.ActionWait || w.writes() && !prior.Record.history.settled(),
@@ -99,9 +97,7 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	if !w.writes() {
 		return plan, nil
 	}
-	if id := r.Format.ID(spec); id != "" {
-		plan.ID = id
-	}
+	plan.ID = cmp.Or(r.Format.ID(spec), plan.ID)
 	if err := r.guardData(wanted, w); err != nil || plan.Replace {
 		return plan, err
 	}
@@ -112,14 +108,23 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	return plan, err
 }
 
-// requiredSecrets returns the missing secrets that matter. Placeholders that an
-// import or drift put there need no value until something is written.
-func requiredSecrets(prior State, w work, given Secrets) []string {
-	missing := given.missing(w.wanted)
-	if w.writes() {
-		return missing
+// update is the work of an existing resource. It adds to prior's memo what the server has settled.
+func (r *Resource) update(ctx context.Context, prior *State, wanted Arguments, given Secrets, live func() *app.Spec) (work, error) {
+	spec, memo, err := r.normalizeWanted(ctx, wanted, prior.Record.Memo)
+	if err != nil {
+		return work{}, err
 	}
-	return slices.DeleteFunc(missing, func(name string) bool { return prior.Record.Import.Secrets || name == secrets.Drifted })
+	prior.Record.Memo = memo
+	w, err := r.compare(*prior, wanted, spec, live)
+	missing := given.missing(spec)
+	// Placeholders that an import or drift put there need no value until something is written.
+	if !w.writes() {
+		missing = slices.DeleteFunc(missing, func(name string) bool { return prior.Record.Import.Secrets || name == secrets.Drifted })
+	}
+	if err == nil && len(missing) > 0 {
+		return w, missingSecrets(missing)
+	}
+	return w, err
 }
 
 // peek returns the live definition, or nil if it is out of reach.
@@ -135,10 +140,7 @@ func (r *Resource) peek(ctx context.Context, prior State) *app.Spec {
 // validate lets the server judge the write, where the platform offers that.
 func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, given Secrets) ([]app.Warning, error) {
 	client, err := r.Connect()
-	if errors.Is(err, ErrSettingsUnknown) {
-		return nil, nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrSettingsUnknown) {
 		// A first plan may come before the file that holds the credentials.
 		return []app.Warning{{Summary: "The apply will fail unless the provider can connect", Detail: err.Error()}}, nil //nolint:nilerr // reported as the warning
 	}

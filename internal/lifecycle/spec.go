@@ -19,19 +19,14 @@ const maxMessageBytes = 16 << 10
 // Normalize parses and normalizes a definition, with no server.
 func Normalize(format app.Format, text, scope string, memo app.Memo) (app.Spec, error) {
 	documents, err := definition.Parse(text)
-	if err != nil {
-		return app.Spec{}, invalidDefinition(err)
+	if err == nil {
+		var spec app.Spec
+		if spec, err = format.Normalize(documents, scope, memo); err == nil {
+			return spec, nil
+		}
 	}
-	spec, err := format.Normalize(documents, scope, memo)
-	if err != nil {
-		return app.Spec{}, invalidDefinition(err)
-	}
-	return spec, nil
-}
-
-func invalidDefinition(err error) *Error {
 	fault, placed := errors.AsType[*definition.Error](err)
-	return &Error{Summary: "Invalid definition", Detail: app.Clean(err.Error(), maxMessageBytes), EmptyDefinition: placed && fault.Empty}
+	return app.Spec{}, &Error{Summary: "Invalid definition", Detail: app.Clean(err.Error(), maxMessageBytes), EmptyDefinition: placed && fault.Empty}
 }
 
 // normalizeWanted also asks the server about what the text alone cannot settle,
@@ -60,11 +55,8 @@ func Canonical(spec app.Spec) string {
 
 // render returns a definition for what no user's text describes: drift, or half an apply.
 func render(spec app.Spec) string {
-	compact := definition.Marshal(asTree(spec.Objects))
 	var text bytes.Buffer
-	if err := json.Indent(&text, compact, "", "  "); err != nil {
-		return string(compact)
-	}
+	_ = json.Indent(&text, definition.Marshal(asTree(spec.Objects)), "", "  ") // Marshal writes valid JSON.
 	return text.String()
 }
 
@@ -94,11 +86,8 @@ func diffSpecs(from, to app.Spec) map[string][]definition.Difference {
 
 // keysOnlyIn returns the keys of spec that other lacks.
 func keysOnlyIn(spec, other app.Spec) []string {
-	others := other.ByKey()
-	return slices.DeleteFunc(spec.Keys(), func(key string) bool {
-		_, shared := others[key]
-		return shared
-	})
+	others := setOf(other.Keys())
+	return slices.DeleteFunc(spec.Keys(), func(key string) bool { return others[key] })
 }
 
 func sameKeys(a, b app.Spec) bool {
@@ -140,7 +129,7 @@ func rewrite(spec, other app.Spec, normal func(object, counterpart app.Object) d
 
 // merge returns base with the listed objects taken from other.
 func merge(base, other app.Spec, keys []string) app.Spec {
-	old, wanted, taken := base.ByKey(), other.ByKey(), setOf(keys)
+	old, taken := base.ByKey(), setOf(keys)
 	merged := other
 	merged.Objects = nil
 	for _, object := range other.Objects {
@@ -150,11 +139,7 @@ func merge(base, other app.Spec, keys []string) app.Spec {
 			merged.Objects = append(merged.Objects, before)
 		}
 	}
-	for _, object := range base.Objects {
-		if _, stays := wanted[object.Key]; !stays {
-			merged.Objects = append(merged.Objects, object)
-		}
-	}
+	merged.Objects = append(merged.Objects, without(base, other.Keys()).Objects...)
 	return merged
 }
 

@@ -31,7 +31,7 @@ func listLines(lines []string) string {
 	if hidden := len(lines) - maxListedLines; hidden > 0 {
 		lines = append(slices.Clone(lines[:maxListedLines]), fmt.Sprintf("and %d more", hidden))
 	}
-	return "  " + strings.Join(lines, "\n  ")
+	return indent(strings.Join(lines, "\n"))
 }
 
 func (r *Resource) planWarnings(prior State, wanted Arguments, w work) []app.Warning {
@@ -40,7 +40,7 @@ func (r *Resource) planWarnings(prior State, wanted Arguments, w work) []app.War
 		warnings = append(warnings, app.Warning{Summary: summary, Detail: detail})
 	}
 	name := nameOf(prior.ID)
-	if w.writes() || !slices.EqualFunc(prior.Ignore, wanted.Ignore, samePattern) {
+	if w.writes() || !slices.EqualFunc(prior.Ignore, wanted.Ignore, func(a, b definition.Pattern) bool { return a.String() == b.String() }) {
 		warnings = r.idlePatterns(wanted, w)
 	}
 	if wanted.Rollback && w.action > app.ActionNone {
@@ -48,7 +48,11 @@ func (r *Resource) planWarnings(prior State, wanted Arguments, w work) []app.War
 	}
 	if !w.writes() {
 		if state := prior.Status.State; prior.Record.history.health == healthDown || state == app.StatePartial {
-			warn(fmt.Sprintf("%s is %s", name, describeState(prior.Status)), unhealthyDetail(prior, w))
+			detail := indent(prior.Status.Diagnostics)
+			if w.action == app.ActionNone && prior.Record.history.health == healthDown && !prior.Redeploy {
+				detail += "\n\nThis plan leaves it as it is. To run it again, change restart_triggers or set redeploy_on_failure."
+			}
+			warn(fmt.Sprintf("%s is %s", name, describeState(prior.Status)), detail)
 		}
 		return warnings
 	}
@@ -67,14 +71,6 @@ func describeState(status app.Status) string {
 		return string(status.State)
 	}
 	return fmt.Sprintf("%s (%s)", status.State, status.Cause)
-}
-
-func unhealthyDetail(prior State, w work) string {
-	detail := indent(prior.Status.Diagnostics)
-	if w.action == app.ActionNone && prior.Record.history.health == healthDown && !prior.Redeploy {
-		detail += "\n\nThis plan leaves it as it is. To run it again, change restart_triggers or set redeploy_on_failure."
-	}
-	return detail
 }
 
 func indent(text string) string {
@@ -113,10 +109,6 @@ func (r *Resource) changedPaths(state State, before, after string, counts func(k
 	}
 	slices.Sort(lines)
 	return lines
-}
-
-func samePattern(a, b definition.Pattern) bool {
-	return a.String() == b.String()
 }
 
 // idlePatterns warns of each ignored path that can match nothing, since a typing error there would overwrite someone's field.

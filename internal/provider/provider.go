@@ -3,12 +3,13 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
-	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -129,48 +130,115 @@ func (p *appProvider) Configure(ctx context.Context, req provider.ConfigureReque
 	}))
 }
 
-func (p *appProvider) resources() []*appResource {
-	var resources []*appResource
+func (p *appProvider) resources() (all []*appResource) {
 	for _, platform := range p.platforms {
 		for _, kind := range platform.resources {
-			resources = append(resources, &appResource{provider: p, kind: kind})
+			all = append(all, &appResource{provider: p, kind: kind})
 		}
 	}
-	return resources
+	return all
 }
 
-func (p *appProvider) Resources(context.Context) []func() resource.Resource {
-	var factories []func() resource.Resource
+func (p *appProvider) Resources(context.Context) (all []func() resource.Resource) {
 	for _, r := range p.resources() {
-		factories = append(factories, func() resource.Resource { return r })
+		all = append(all, func() resource.Resource { return r })
 	}
-	return factories
+	return all
 }
 
-func (p *appProvider) ListResources(context.Context) []func() list.ListResource {
-	var factories []func() list.ListResource
+func (p *appProvider) ListResources(context.Context) (all []func() list.ListResource) {
 	for _, r := range p.resources() {
 		if r.kind.findScope != "" {
-			factories = append(factories, func() list.ListResource { return r })
+			all = append(all, func() list.ListResource { return r })
 		}
 	}
-	return factories
+	return all
 }
 
 func (p *appProvider) DataSources(context.Context) []func() datasource.DataSource {
-	factories := []func() datasource.DataSource{
-		func() datasource.DataSource { return &appsDataSource{provider: p} },
-		func() datasource.DataSource { return &clusterDataSource{provider: p} },
-	}
+	all := []func() datasource.DataSource{p.appsDataSource, p.clusterDataSource}
 	for _, platform := range p.platforms {
-		factories = append(factories, func() datasource.DataSource { return &appDataSource{provider: p, platform: platform} })
+		all = append(all, func() datasource.DataSource { return p.appDataSource(platform) })
 	}
-	return factories
+	return all
 }
 
-func (p *appProvider) Functions(context.Context) []func() function.Function {
-	return []func() function.Function{
-		func() function.Function { return normalizeFunction{formatsOf(p.platforms)} },
-		func() function.Function { return equivalentFunction{formatsOf(p.platforms)} },
+// report turns warnings and an error into diagnostics. summary is for an error
+// that has none of its own. None is attached to the definition attribute:
+// Terraform would print its source, with any secret in it.
+func report(diagnostics *diag.Diagnostics, summary string, warnings []app.Warning, err error) {
+	for _, warning := range warnings {
+		diagnostics.AddWarning(app.Clean(warning.Summary, app.MaxTextBytes), app.Clean(warning.Detail, 4*app.MaxTextBytes))
 	}
+	switch worded, isWorded := errors.AsType[*lifecycle.Error](err); {
+	case err == nil:
+	case errors.Is(err, lifecycle.ErrSettingsUnknown):
+		diagnostics.AddError(summary, "The provider's settings are not known until apply. "+
+			"Add depends_on for the resource that they come from, or apply that resource first with -target.")
+	case !isWorded:
+		diagnostics.AddError(summary, app.Clean(secrets.Redactor{}.Message(err.Error()), app.MaxTextBytes))
+	default:
+		diagnostics.AddError(worded.Summary, worded.Detail)
+	}
+}
+
+// platform is all that the provider knows of one platform.
+type platform struct {
+	// name is that of its provider setting, its value of "platform", and the middle of its data source's name.
+	name string
+	// settings describes the provider setting, which is optional.
+	settings schema.SingleNestedAttribute
+	// connect is called at most once in a run, when first needed, and sends no
+	// request. settings is null or wholly known. With nothing set, in it or in
+	// the environment, the error says what to set.
+	connect   func(ctx context.Context, settings types.Object) (connection, error)
+	resources []resourceKind
+	lookup    lookupKind
+}
+
+// connection is a configured platform.
+type connection struct {
+	// clients has a Client for each resourceKind's name. One that is an app.Finder serves terraform query.
+	clients   map[string]app.Client
+	inspector app.Inspector
+	lister    app.Lister
+	cluster   app.ClusterReader
+}
+
+// resourceKind is one resource type. Its texts are Markdown, for the schema.
+type resourceKind struct {
+	// name follows "appdeploy_".
+	name   string
+	format app.Format
+	memo   app.MemoFormat
+	// description says what the resource is, and the next two what those attributes hold.
+	description, definitionHelp, idHelp string
+	// namespaceHelp is empty for a resource without the namespace argument.
+	namespaceHelp string
+	// findScope names the list resource's argument that fills app.Filter.Scope. It is empty if there is no list resource.
+	findScope, findScopeHelp string
+}
+
+func (k resourceKind) typeName() string {
+	return providerName + "_" + k.name
+}
+
+// lookupKind is the data source that reads one app.
+type lookupKind struct {
+	description string
+	arguments   []lookupArgument
+	validators  []datasource.ConfigValidator
+}
+
+// lookupArgument is one of its string arguments.
+type lookupArgument struct {
+	name, help string
+	required   bool
+	// field returns the part of the Lookup that the argument fills.
+	field func(lookup *app.Lookup) *string
+}
+
+// platforms lists every platform that the provider serves.
+func platforms() []platform {
+	return []platform{kubernetesPlatform(), marathonPlatform(), yarnPlatform()}
 }

@@ -3,12 +3,19 @@ package provider
 import (
 	"context"
 	"errors"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/list"
+	"github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/lifecycle"
 )
 
@@ -76,8 +83,136 @@ func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateR
 	if err != nil {
 		return
 	}
-	resourceType := resp.State.Raw.Type()
-	resp.State.Raw = tftypes.NewValue(resourceType, importedValues(resourceType, *result.State))
+	resp.State.Raw = importedValue(resp.State.Raw.Type(), *result.State)
 	setIdentity(resp.Identity, result.State.ID)
 	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
+}
+
+const (
+	recordKey = "app"
+	// takenOverAttribute is the entry of status.master.attributes that holds lifecycle.State's TakenOver.
+	takenOverAttribute = "taken_over"
+)
+
+// privateState is the framework's private state, whose own type is internal.
+type privateState interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+func (r *appResource) loadState(ctx context.Context, values attributes, private privateState, diagnostics *diag.Diagnostics) lifecycle.State {
+	state := lifecycle.State{
+		Arguments:  readArguments(values, diagnostics),
+		ID:         textOf(values["id"]),
+		Normalized: textOf(values["normalized"]),
+		Status:     statusSummary(values["status"]),
+	}
+	if keys := state.Status.Master.Attributes[takenOverAttribute]; keys != "" {
+		state.TakenOver = strings.Split(keys, ",")
+	}
+	data, keyDiagnostics := private.GetKey(ctx, recordKey)
+	diagnostics.Append(keyDiagnostics...)
+	var err error
+	state.Record, err = r.lifecycle().DecodeRecord(data, state.Arguments)
+	report(diagnostics, "Unable to read the resource's state", nil, err)
+	return state
+}
+
+func (r *appResource) saveRecord(ctx context.Context, state lifecycle.State, private privateState, diagnostics *diag.Diagnostics) {
+	data, err := r.lifecycle().EncodeRecord(state)
+	report(diagnostics, "Unable to save the resource's state", nil, err)
+	diagnostics.Append(private.SetKey(ctx, recordKey, data)...)
+}
+
+// stateValues returns values with what lifecycle may have changed taken from state.
+func stateValues(values attributes, state lifecycle.State) attributes {
+	values = maps.Clone(values)
+	values["id"], values["definition"], values["normalized"] = text(state.ID), text(state.Definition), text(state.Normalized)
+	if namespace, has := values["namespace"]; has && textOf(namespace) != state.Scope {
+		values["namespace"] = optionalText(state.Scope)
+	}
+	if state.Observed {
+		if len(state.TakenOver) > 0 {
+			state.Status.Master.Attributes[takenOverAttribute] = strings.Join(state.TakenOver, ",")
+		}
+		values["status"], values["endpoints"] = statusValue(state.Status), endpointsValue(state.Endpoints)
+	}
+	return values
+}
+
+// importedValue returns the state of a resource that has only just been found.
+func importedValue(resourceType tftypes.Type, state lifecycle.State) tftypes.Value {
+	values := attributes{}
+	if object, ok := resourceType.(tftypes.Object); ok {
+		for name, attributeType := range object.AttributeTypes {
+			values[name] = tftypes.NewValue(attributeType, nil)
+		}
+	}
+	values["last_change"] = lastChangeValue(lifecycle.LastChange{})
+	return tftypes.NewValue(resourceType, stateValues(values, state))
+}
+
+func setIdentity(identity *tfsdk.ResourceIdentity, id string) {
+	if identity != nil {
+		identity.Raw = identityValue(id)
+	}
+}
+
+func identityValue(id string) tftypes.Value {
+	return tftypes.NewValue(tftypes.Object{AttributeTypes: map[string]tftypes.Type{"id": tftypes.String}}, attributes{"id": text(id)})
+}
+
+func idOf(value tftypes.Value) string {
+	return textOf(attributesOf(value)["id"])
+}
+
+func (r *appResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Finds running apps for `terraform query`, which can write their configuration and import blocks.",
+		Attributes: map[string]schema.Attribute{
+			r.kind.findScope: schema.StringAttribute{Optional: true, MarkdownDescription: r.kind.findScopeHelp},
+			"labels":         schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: labelsHelp},
+		},
+	}
+}
+
+func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+	config := attributesOf(req.Config.Raw)
+	var found []app.Found
+	client, err := r.lifecycle().Connect()
+	if finder, ok := client.(app.Finder); ok {
+		timed, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		found, err = finder.Find(timed, app.Filter{Scope: textOf(config[r.kind.findScope]), Labels: textsOf(config["labels"])})
+	} else if err == nil {
+		err = errors.New("this resource type cannot be listed")
+	}
+	if err != nil {
+		var diagnostics diag.Diagnostics
+		report(&diagnostics, "Unable to list apps", nil, err)
+		stream.Results = list.ListResultsStreamDiagnostics(diagnostics)
+		return
+	}
+	stream.Results = func(yield func(list.ListResult) bool) {
+		for i, app := range found {
+			if req.Limit > 0 && int64(i) >= req.Limit || !yield(r.listResult(ctx, req, app)) {
+				return
+			}
+		}
+	}
+}
+
+func (r *appResource) listResult(ctx context.Context, req list.ListRequest, found app.Found) list.ListResult {
+	result := req.NewListResult(ctx)
+	result.DisplayName = app.Clean(found.Name, app.MaxTextBytes)
+	setIdentity(result.Identity, found.ID)
+	if !req.IncludeResource {
+		return result
+	}
+	imported, err := r.lifecycle().Import(ctx, found.ID)
+	report(&result.Diagnostics, "Unable to read the app", imported.Warnings, err)
+	if err == nil {
+		result.Resource.Raw = importedValue(result.Resource.Raw.Type(), *imported.State)
+	}
+	return result
 }

@@ -5,11 +5,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/lifecycle"
@@ -20,17 +17,16 @@ const (
 	defaultDeleteTimeout = 5 * time.Minute
 )
 
-// timeoutOf is timeouts.Value's Create or Update.
-type timeoutOf func(timeouts.Value, context.Context, time.Duration) (time.Duration, diag.Diagnostics)
+// timeoutOf reads one of the timeouts argument's limits. The schema has checked that it is a duration.
+func timeoutOf(values attributes, operation string, fallback time.Duration) time.Duration {
+	if limit, err := time.ParseDuration(textOf(attributesOf(values["timeouts"])[operation])); err == nil {
+		return limit
+	}
+	return fallback
+}
 
 // request takes the arguments from the plan: at apply, the configuration also has what ignore_changes holds back.
-func (r *appResource) request(ctx context.Context, config tfsdk.Config, planned attributes, limit timeoutOf, diagnostics *diag.Diagnostics) lifecycle.Request {
-	var limits timeouts.Value
-	diagnostics.Append(config.GetAttribute(ctx, path.Root("timeouts"), &limits)...)
-	timeout, timeoutDiagnostics := limit(limits, ctx, defaultWriteTimeout)
-	diagnostics.Append(timeoutDiagnostics...)
-
-	configured := attributesOf(config.Raw)
+func (r *appResource) request(configured, planned attributes, operation string, diagnostics *diag.Diagnostics) lifecycle.Request {
 	wanted, secrets := readArguments(planned, diagnostics), readSecrets(configured)
 	// An imported text can stay in state with placeholders for values that the configuration writes out.
 	if !planned["status"].IsKnown() && secrets.LacksAnyOf(wanted.Definition) {
@@ -39,13 +35,13 @@ func (r *appResource) request(ctx context.Context, config tfsdk.Config, planned 
 	return lifecycle.Request{
 		Wanted: wanted, Secrets: secrets,
 		Planned: plannedCost(planned["last_change"]),
-		Reason:  r.provider.session.Load().reason, Timeout: timeout,
+		Reason:  r.provider.session.Load().reason, Timeout: timeoutOf(configured, operation, defaultWriteTimeout),
 	}
 }
 
 func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	planned := attributesOf(req.Plan.Raw)
-	request := r.request(ctx, req.Config, planned, timeouts.Value.Create, &resp.Diagnostics)
+	request := r.request(attributesOf(req.Config.Raw), planned, "create", &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -63,7 +59,7 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	saved, planned := attributesOf(req.State.Raw), attributesOf(req.Plan.Raw)
 	prior := r.loadState(ctx, saved, req.Private, &resp.Diagnostics)
-	request := r.request(ctx, req.Config, planned, timeouts.Value.Update, &resp.Diagnostics)
+	request := r.request(attributesOf(req.Config.Raw), planned, "update", &resp.Diagnostics)
 	setIdentity(resp.Identity, prior.ID)
 	if resp.Diagnostics.HasError() {
 		return
@@ -113,15 +109,12 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	// Beside an error, no state tells Terraform to keep the resource as it was. With a state it would save our
 	// private state, and the delete of a replace is given none: the record would be lost.
 	defer resp.State.RemoveResource(ctx)
-	prior := r.loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
-	var limits timeouts.Value
-	resp.Diagnostics.Append(req.State.GetAttribute(ctx, path.Root("timeouts"), &limits)...)
-	timeout, timeoutDiagnostics := limits.Delete(ctx, defaultDeleteTimeout)
-	resp.Diagnostics.Append(timeoutDiagnostics...)
+	saved := attributesOf(req.State.Raw)
+	prior := r.loadState(ctx, saved, req.Private, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeoutOf(saved, "delete", defaultDeleteTimeout))
 	defer cancel()
 	warnings, err := r.lifecycle().Destroy(ctx, prior, r.provider.session.Load().reason)
 	report(&resp.Diagnostics, "Unable to delete the app", warnings, err)

@@ -17,11 +17,9 @@ import (
 func (r *appResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config := attributesOf(req.Config.Raw)
 	arguments := readArguments(config, &resp.Diagnostics)
-	if isSet(config["definition"]) && config["namespace"].IsKnown() {
-		_, err := lifecycle.Normalize(r.kind.format, arguments.Definition, arguments.Scope, nil)
-		if !isEmptyDefinition(err) {
-			report(&resp.Diagnostics, "Invalid definition", nil, err)
-		}
+	_, err := lifecycle.Normalize(r.kind.format, arguments.Definition, arguments.Scope, nil)
+	if config["definition"].IsKnown() && config["namespace"].IsKnown() && !isEmptyDefinition(err) {
+		report(&resp.Diagnostics, "Invalid definition", nil, err)
 	}
 }
 
@@ -117,7 +115,7 @@ func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) {
 	}
 	set := func(name string, known bool, value tftypes.Value) {
 		if !known {
-			value = unknownLike(planned[name])
+			value = tftypes.NewValue(planned[name].Type(), tftypes.UnknownValue)
 		}
 		planned[name] = value
 	}

@@ -3,7 +3,12 @@ package provider
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -73,24 +78,24 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRe
 		NewState:    encodeValue(r.refresh(ctx, state, private, &diagnostics), &diagnostics),
 		NewIdentity: &tfprotov6.ResourceIdentityData{IdentityData: encodeValue(identityValue(idOf(state)), &diagnostics)},
 	}
-	resp.Private, resp.Diagnostics = private.encode(), encodeDiagnostics(diagnostics)
-	return resp, nil
+	resp.Diagnostics = encodeDiagnostics(diagnostics)
+	resp.Private, err = json.Marshal(private)
+	return resp, err
 }
 
 // PlanResourceChange leaves a changed configuration to the framework, which then marks the computed values as unknown.
 func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
 	r, known := s.resources[req.TypeName]
 	private, plain := decodePrivate(req.PriorPrivate)
-	if !known || !plain || req.Config == nil || !sameEncoding(req.PriorState, req.ProposedNewState) {
+	before, after := req.PriorState, req.ProposedNewState
+	unchanged := before != nil && after != nil && len(before.MsgPack) > 0 && bytes.Equal(before.MsgPack, after.MsgPack)
+	if !known || !plain || req.Config == nil || !unchanged {
 		return s.frameworkServer.PlanResourceChange(ctx, req)
 	}
-	state, err := req.PriorState.Unmarshal(r.stateType)
-	if err != nil {
-		return nil, fmt.Errorf("decoding the state: %w", err)
-	}
-	config, err := req.Config.Unmarshal(r.stateType)
-	if err != nil {
-		return nil, fmt.Errorf("decoding the configuration: %w", err)
+	state, stateErr := before.Unmarshal(r.stateType)
+	config, configErr := req.Config.Unmarshal(r.stateType)
+	if err := errors.Join(stateErr, configErr); err != nil {
+		return nil, fmt.Errorf("decoding the state and the configuration: %w", err)
 	}
 	var diagnostics diag.Diagnostics
 	planned, replacedBy := r.plan(ctx, proposal{config: config, state: state, proposed: state}, private, &diagnostics)
@@ -104,6 +109,59 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanReso
 	return resp, nil
 }
 
-func sameEncoding(a, b *tfprotov6.DynamicValue) bool {
-	return a != nil && b != nil && len(a.MsgPack) > 0 && bytes.Equal(a.MsgPack, b.MsgPack)
+// wirePrivate is private state in the form that the framework saves.
+type wirePrivate map[string][]byte
+
+// decodePrivate also reports whether the data holds our record and nothing of the framework's, as it does after an import.
+func decodePrivate(data []byte) (wirePrivate, bool) {
+	var private wirePrivate
+	err := json.Unmarshal(data, &private)
+	return private, err == nil && len(private) == 1 && private[recordKey] != nil
+}
+
+func (p wirePrivate) GetKey(_ context.Context, key string) ([]byte, diag.Diagnostics) {
+	return p[key], nil
+}
+
+func (p wirePrivate) SetKey(_ context.Context, key string, value []byte) diag.Diagnostics {
+	p[key] = value
+	return nil
+}
+
+func encodeValue(value tftypes.Value, diagnostics *diag.Diagnostics) *tfprotov6.DynamicValue {
+	encoded, err := tfprotov6.NewDynamicValue(value.Type(), value)
+	report(diagnostics, "Unable to save the resource's state", nil, err)
+	return &encoded
+}
+
+// encodeDiagnostics keeps no attribute paths. Only invalid arguments have one, and validation has refused those.
+func encodeDiagnostics(diagnostics diag.Diagnostics) []*tfprotov6.Diagnostic {
+	var encoded []*tfprotov6.Diagnostic
+	for _, diagnostic := range diagnostics {
+		severity := tfprotov6.DiagnosticSeverityWarning
+		if diagnostic.Severity() == diag.SeverityError {
+			severity = tfprotov6.DiagnosticSeverityError
+		}
+		encoded = append(encoded, &tfprotov6.Diagnostic{Severity: severity, Summary: diagnostic.Summary(), Detail: diagnostic.Detail()})
+	}
+	return encoded
+}
+
+// gcPercent trades some memory for less collecting: a plan makes mostly short-lived garbage.
+const gcPercent = 400
+
+// TuneProcess makes large plans faster. It overrides nothing that the user has set.
+func TuneProcess() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "TF_LOG") && value != "" {
+			return
+		}
+	}
+	// Unless told otherwise, the SDK formats a line for every attribute and Terraform throws it away.
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
+		_ = os.Setenv(name, "off") // A failure costs only speed.
+	}
 }

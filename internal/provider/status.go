@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const causeHelp = "One of `error`, `out_of_memory`, `evicted`, `preempted`, `deadline_exceeded`, `killed`, `node_lost`, " +
@@ -61,7 +62,17 @@ var (
 		"message":   {help: "Its termination message or, with the provider's `logs_in_status`, its last log lines. Null if there are none."},
 		"restarts":  {help: "How often it has been restarted.", shape: aNumber},
 	}
+	endpointsOutput = output{
+		help:  "Where the app can be reached, by key: Services and Ingresses, Marathon's service ports, or YARN's quicklinks.",
+		shape: anObjectMap, parts: endpointParts,
+	}
+	endpointParts = outputs{
+		"host":  {help: "A name or an address, or null."},
+		"ports": {help: "The ports that it serves.", shape: aNumberList},
+		"url":   {help: "A URL, or null."},
+	}
 
+	endpointType  = endpointParts.wireType()
 	statusType    = statusParts.wireType()
 	componentType = componentParts.wireType()
 	masterType    = masterParts.wireType()
@@ -140,5 +151,15 @@ func containerValue(container app.ContainerOf[string]) tftypes.Value {
 		"exit_code": optionalNumber(container.ExitCode),
 		"message":   optionalText(container.Message),
 		"restarts":  number(container.Restarts),
+	})
+}
+
+func endpointsValue(endpoints map[string]app.Endpoint) tftypes.Value {
+	return mapValue(endpointType, endpoints, func(endpoint app.Endpoint) tftypes.Value {
+		return tftypes.NewValue(endpointType, attributes{
+			"host":  optionalText(endpoint.Host),
+			"ports": listValue(tftypes.Number, endpoint.Ports, number),
+			"url":   optionalText(secrets.Redactor{}.Message(endpoint.URL)),
+		})
 	})
 }

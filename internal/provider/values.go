@@ -1,9 +1,14 @@
 package provider
 
 import (
+	"context"
 	"maps"
 	"math/big"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	dataschema "github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
@@ -21,28 +26,26 @@ func attributesOf(value tftypes.Value) attributes {
 	return maps.Clone(parts)
 }
 
-func elementsOf(value tftypes.Value) []tftypes.Value {
-	var elements []tftypes.Value
+func elementsOf(value tftypes.Value) (elements []tftypes.Value) {
 	_ = value.As(&elements)
 	return elements
 }
 
-func textOf(value tftypes.Value) string {
-	var text string
+func textOf(value tftypes.Value) (text string) {
 	_ = value.As(&text)
 	return text
 }
 
-func flagOf(value tftypes.Value) bool {
-	var flag bool
+func flagOf(value tftypes.Value) (flag bool) {
 	_ = value.As(&flag)
 	return flag
 }
 
-func numberOf(value tftypes.Value) *big.Float {
-	number := new(big.Float)
-	_ = value.As(number)
-	return number
+func intOf(value tftypes.Value) int {
+	var number big.Float
+	_ = value.As(&number)
+	whole, _ := number.Int64()
+	return int(whole)
 }
 
 // textsOf leaves out null and unknown elements.
@@ -58,10 +61,6 @@ func textsOf(value tftypes.Value) map[string]string {
 
 func isSet(value tftypes.Value) bool {
 	return value.IsKnown() && !value.IsNull()
-}
-
-func unknownLike(value tftypes.Value) tftypes.Value {
-	return tftypes.NewValue(value.Type(), tftypes.UnknownValue)
 }
 
 func text(value string) tftypes.Value {
@@ -106,4 +105,68 @@ func mapValue[T any](elementType tftypes.Type, items map[string]T, convert func(
 		elements[key] = convert(item)
 	}
 	return tftypes.NewValue(tftypes.Map{ElementType: elementType}, elements)
+}
+
+// output describes a computed attribute once, for resources, data sources and the type of its values.
+type output struct {
+	help  string
+	shape shape
+	// parts are the attributes of an object, or of each element.
+	parts outputs
+}
+
+type outputs map[string]output
+
+type shape int
+
+const (
+	aText shape = iota
+	aNumber
+	aFlag
+	aTextMap
+	aNumberMap
+	aNumberList
+	anObject
+	anObjectList
+	anObjectMap
+)
+
+func (o outputs) wireType() tftypes.Type {
+	object := types.ObjectType{AttrTypes: map[string]attr.Type{}}
+	for name, attribute := range o.forResource() {
+		object.AttrTypes[name] = attribute.GetType()
+	}
+	return object.TerraformType(context.Background())
+}
+
+func (o outputs) forResource() map[string]schema.Attribute {
+	result := make(map[string]schema.Attribute, len(o))
+	for name, output := range o {
+		result[name] = output.forResource()
+	}
+	return result
+}
+
+func (o output) forResource() schema.Attribute {
+	element := schema.NestedAttributeObject{Attributes: o.parts.forResource()}
+	return [...]schema.Attribute{
+		aText:        schema.StringAttribute{Computed: true, MarkdownDescription: o.help},
+		aNumber:      schema.Int64Attribute{Computed: true, MarkdownDescription: o.help},
+		aFlag:        schema.BoolAttribute{Computed: true, MarkdownDescription: o.help},
+		aTextMap:     schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.StringType},
+		aNumberMap:   schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
+		aNumberList:  schema.ListAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
+		anObject:     schema.SingleNestedAttribute{Computed: true, MarkdownDescription: o.help, Attributes: element.Attributes},
+		anObjectList: schema.ListNestedAttribute{Computed: true, MarkdownDescription: o.help, NestedObject: element},
+		anObjectMap:  schema.MapNestedAttribute{Computed: true, MarkdownDescription: o.help, NestedObject: element},
+	}[o.shape]
+}
+
+func (o outputs) forDataSource() map[string]dataschema.Attribute {
+	result := make(map[string]dataschema.Attribute, len(o))
+	for name, output := range o {
+		// Both packages' Attribute is the same interface.
+		result[name] = output.forResource()
+	}
+	return result
 }

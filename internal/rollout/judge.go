@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,7 +14,7 @@ import (
 // fetch an image, and still count as the same one.
 const blockedGap = 15 * time.Second
 
-// judge weighs one observation after another.
+// judge decides from successive observations whether a rollout has succeeded or failed.
 type judge struct {
 	watch Watch
 	// tracks is by component key, with "" for the app as a whole.
@@ -90,10 +91,9 @@ func (j *judge) lostMaster(master app.Master) bool {
 	return !j.watch.Skip[master.ID] && (master.State == app.MasterFailed || master.State == app.MasterKilled)
 }
 
+// await keeps the first thing that an observation lacks.
 func (j *judge) await(lack string) {
-	if j.waitingFor == "" {
-		j.waitingFor = lack
-	}
+	j.waitingFor = cmp.Or(j.waitingFor, lack)
 }
 
 func (j *judge) trackOf(component app.Component) *track {
@@ -166,12 +166,8 @@ func (h *track) countStable(component app.Component, now time.Time, duration tim
 	}
 	readySince, stable := make(map[string]time.Time, len(ids)), 0
 	for _, id := range ids {
-		since, known := h.readySince[id]
-		if !known {
-			since = now
-		}
-		readySince[id] = since
-		if now.Sub(since) >= duration {
+		readySince[id] = cmp.Or(h.readySince[id], now)
+		if now.Sub(readySince[id]) >= duration {
 			stable++
 		}
 	}
