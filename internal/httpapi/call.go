@@ -1,15 +1,23 @@
 package httpapi
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"io"
+	"maps"
 	"net/http"
+	"net/http/httptrace"
+	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"terraform-provider-appdeploy/internal/app"
 )
 
 const (
@@ -24,8 +32,7 @@ const (
 	maxRedirects = 4
 )
 
-// call is one request on its way through the endpoints. retryablehttp sees it as a transport, and repeats its
-// round trip with back-off. Each round trip gives every endpoint one turn.
+// call is one request on its way through the endpoints. Each round gives every endpoint one turn.
 type call struct {
 	client    *Client
 	request   Request
@@ -37,43 +44,27 @@ type call struct {
 
 	rounds, throttled int
 	renewed           bool
-	// response and err are the outcome of the latest round, and retry says whether another round may change it.
-	response *Response
-	err      error
-	retry    bool
+	// retry says whether another round may end differently from the latest.
+	retry bool
 }
 
 func (c *call) run(ctx context.Context) (*Response, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, c.request.Method, c.endpoints[c.current].String(), nil)
-	if err != nil {
-		return nil, fmt.Errorf("building a request to %s: %w", c.client.config.Platform, err)
+	for round := 0; ; round++ {
+		c.retry = false
+		response, err := c.round(ctx)
+		if !c.retry && err != nil {
+			return nil, err
+		} else if !c.retry {
+			return response, nil
+		}
+		var limited *http.Response // The back-off reads the Retry-After of a 429.
+		if response != nil {
+			limited = &http.Response{StatusCode: response.Status, Header: response.Header}
+		}
+		if err := app.Pause(ctx, min(retryablehttp.DefaultBackoff(minBackoff, maxBackoff, round, limited), maxRetryAfter)); err != nil {
+			return nil, err
+		}
 	}
-	retrier := &retryablehttp.Client{
-		HTTPClient:   &http.Client{Transport: c},
-		RetryWaitMin: minBackoff,
-		RetryWaitMax: maxBackoff,
-		RetryMax:     math.MaxInt, // the deadline ends the retries, not a count
-		CheckRetry:   func(context.Context, *http.Response, error) (bool, error) { return c.retry, c.err },
-		Backoff: func(least, most time.Duration, round int, answer *http.Response) time.Duration {
-			return min(retryablehttp.DefaultBackoff(least, most, round, answer), maxRetryAfter)
-		},
-		ErrorHandler: retryablehttp.PassthroughErrorHandler,
-	}
-	answer, err := retrier.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	return c.response, answer.Body.Close()
-}
-
-// RoundTrip gives retryablehttp only what its back-off reads: a 429 and its Retry-After.
-func (c *call) RoundTrip(request *http.Request) (*http.Response, error) {
-	c.retry = false
-	c.response, c.err = c.round(request.Context())
-	if c.response != nil && c.response.Status == http.StatusTooManyRequests {
-		return &http.Response{StatusCode: c.response.Status, Header: c.response.Header, Body: http.NoBody}, nil
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 }
 
 // round asks the endpoints in turn, until one gives the platform's answer or may have acted on a write.
@@ -142,4 +133,113 @@ func (c *call) ask(ctx context.Context) attempt {
 		next.User = nil
 		c.current, target = index, next
 	}
+}
+
+// transferLimit ends an answer that keeps trickling in. It lets the largest one through at 1 MiB a second.
+const transferLimit = 2 * time.Minute
+
+var (
+	errSilent   = errors.New("no answer")
+	errTooLarge = errors.New("the answer is too large")
+)
+
+// attempt is the outcome of one exchange with one host.
+type attempt struct {
+	// signed is the request as it went out.
+	signed   *http.Request
+	response *Response
+	err      error
+	verdict  Verdict
+	// permanent is true for a failure that would come again, such as an untrusted certificate.
+	permanent bool
+}
+
+// send makes one attempt. The Signer's error and the context's are final, and so count as the Answer.
+func (c *call) send(ctx context.Context, target *url.URL) attempt {
+	signed, err := c.newRequest(ctx, target)
+	if err != nil {
+		return attempt{err: cmp.Or(ctx.Err(), err), verdict: Answer}
+	}
+	response, connected, err := c.exchange(signed)
+	result := attempt{signed: signed, response: response, err: err, verdict: uncertain}
+	switch {
+	case err == nil:
+		result.verdict = c.verdict(response)
+		return result
+	case ctx.Err() != nil:
+		return attempt{err: ctx.Err(), verdict: Answer}
+	case isTLSRefusal(err):
+		result.err = fmt.Errorf("%w (check the endpoint's scheme and the provider's tls settings)", err)
+		result.verdict = Standby
+	case !connected:
+		result.verdict = Standby
+	case errors.Is(err, errSilent):
+		c.request.Timeout *= 2
+	}
+	retryable, _ := retryablehttp.DefaultRetryPolicy(ctx, nil, &url.Error{Err: err}) // fails only with the context
+	result.permanent = !retryable || isTLSRefusal(err) || errors.Is(err, errTooLarge)
+	return result
+}
+
+func (c *call) newRequest(ctx context.Context, target *url.URL) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, c.request.Method, target.String(), bytes.NewReader(c.request.Body))
+	if err != nil {
+		return nil, fmt.Errorf("building a request to %s: %w", c.client.config.Platform, err)
+	}
+	maps.Copy(request.Header, c.client.config.Header)
+	request.Header.Set("Accept", "application/json")
+	if c.request.Text {
+		request.Header.Set("Accept", "text/plain")
+	}
+	if c.request.Method != http.MethodGet {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if signer := c.client.config.Signer; signer != nil {
+		err = signer.Sign(request)
+	}
+	return request, err
+}
+
+// exchange reads the whole answer, so that a cut one counts as a failure. connected is false when the request
+// cannot have reached the host.
+func (c *call) exchange(signed *http.Request) (response *Response, connected bool, err error) {
+	timeout := c.request.Timeout
+	ctx, release := context.WithTimeout(signed.Context(), timeout+transferLimit)
+	defer release()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errSilent, timeout)) })
+	defer watchdog.Stop()
+	var gotConn atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) }})
+
+	response, err = c.receive(signed.WithContext(ctx), func() { watchdog.Reset(timeout) })
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return response, gotConn.Load(), err
+}
+
+func (c *call) receive(request *http.Request, onProgress progress) (*Response, error) {
+	answer, err := c.client.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(io.TeeReader(answer.Body, onProgress), c.request.MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("the answer was cut short: %w", err)
+	}
+	if int64(len(body)) > c.request.MaxBytes {
+		return nil, fmt.Errorf("%w: over %d bytes", errTooLarge, c.request.MaxBytes)
+	}
+	return &Response{Status: answer.StatusCode, Header: answer.Header, Body: body, Endpoint: c.endpoints[c.current].String()}, nil
+}
+
+// progress is a writer that only reports that bytes have arrived.
+type progress func()
+
+func (p progress) Write(data []byte) (int, error) {
+	p()
+	return len(data), nil
 }

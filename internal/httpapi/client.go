@@ -6,10 +6,14 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -33,8 +37,8 @@ type Config struct {
 	TLS       TLS
 	// Signer adds credentials to each attempt. Nil sends none.
 	Signer Signer
-	// Judge sees every complete answer first, and says what the platform means by it. Nil leaves all Unjudged.
-	Judge func(*Response) Verdict
+	// Classify sees every complete answer first, and says what the platform means by it. Nil leaves all Unclassified.
+	Classify func(*Response) Verdict
 	// Header is added to every request.
 	Header http.Header
 	// RetryFor is how long a request keeps trying while no endpoint works. Zero means 10 seconds.
@@ -143,4 +147,93 @@ func (c *Client) DoAt(ctx context.Context, baseURL string, request Request) (*Re
 		return nil, fmt.Errorf("%s address: %w", c.config.Platform, err)
 	}
 	return (&call{client: c, request: request.withDefaults(), endpoints: []endpoint{only}, minRounds: 1}).run(ctx)
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// endpoint is a base URL without credentials, query or trailing slash.
+type endpoint struct{ *url.URL }
+
+// parseEndpoint never quotes the text in an error, since it may hold a password.
+func parseEndpoint(text string) (endpoint, *url.Userinfo, error) {
+	parsed, err := url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
+	if err != nil || defaultPorts[parsed.Scheme] == "" || parsed.Hostname() == "" {
+		return endpoint{}, nil, errors.New("it must be a URL that starts with http:// or https://, such as https://host:8443")
+	}
+	if parsed.RawQuery != "" || parsed.Fragment != "" {
+		return endpoint{}, nil, errors.New("it must be a base URL, with nothing after a ? or #")
+	}
+	user := parsed.User
+	parsed.User = nil
+	return endpoint{parsed}, user, nil
+}
+
+func (e endpoint) locate(request Request) *url.URL {
+	target := *e.URL
+	target.RawPath = e.EscapedPath()
+	for _, segment := range request.Path {
+		escaped := url.PathEscape(segment)
+		if segment == "." || segment == ".." {
+			escaped = strings.ReplaceAll(segment, ".", "%2E")
+		}
+		target.Path += "/" + segment
+		target.RawPath += "/" + escaped
+	}
+	target.RawQuery = request.Query.Encode()
+	return &target
+}
+
+// origin is what decides whether a URL belongs to an endpoint: scheme, host and port.
+func origin(u *url.URL) string {
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
+
+// TLS holds PEM text. The zero value verifies servers against the system's authorities.
+type TLS struct {
+	// CACertificate replaces the system's authorities.
+	CACertificate     string
+	ClientCertificate string
+	ClientKey         string
+	// Insecure accepts any server certificate.
+	Insecure bool
+}
+
+func newTransport(t TLS) (*http.Transport, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.Insecure}
+	if t.CACertificate != "" {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(t.CACertificate)) {
+			return nil, errors.New("tls.ca_certificate holds no PEM certificate: give the file's text, with file(), not its path")
+		}
+	}
+	if (t.ClientCertificate == "") != (t.ClientKey == "") {
+		return nil, errors.New("tls.client_certificate and tls.client_key must be set together")
+	}
+	if t.ClientCertificate != "" {
+		pair, err := tls.X509KeyPair([]byte(t.ClientCertificate), []byte(t.ClientKey))
+		if err != nil {
+			return nil, fmt.Errorf("tls.client_certificate and tls.client_key are not a pair in PEM text: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment,
+		// A host that is down often drops packets. Five seconds allow two lost SYNs before the next host is tried.
+		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: defaultReadTimeout,
+		MaxIdleConnsPerHost: 16,
+		// Below the 30 seconds after which Jetty hangs up, so that a write seldom meets a closing connection.
+		IdleConnTimeout:        20 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+	}, nil
+}
+
+// isTLSRefusal reports a handshake that will fail the same way every time.
+func isTLSRefusal(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plainText := errors.AsType[tls.RecordHeaderError](err)
+	// crypto/tls reports the server's alerts, such as a missing client certificate, only under this name.
+	alert, isOp := errors.AsType[*net.OpError](err)
+	return untrusted || plainText || errors.Is(err, http.ErrSchemeMismatch) || isOp && alert.Op == "remote error"
 }

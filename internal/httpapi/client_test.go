@@ -110,11 +110,11 @@ func TestFaultsRepeatReadsButNotWrites(t *testing.T) {
 func TestWritesPassHostsThatDidNothing(t *testing.T) {
 	standby, active, dead := newHost(t, reply(503, "standby")), newHost(t, echo), newHost(t, echo)
 	dead.Close()
-	client := newClient(t, Config{Judge: func(r *Response) Verdict {
+	client := newClient(t, Config{Classify: func(r *Response) Verdict {
 		if string(r.Body) == "standby" {
 			return Standby
 		}
-		return Unjudged
+		return Unclassified
 	}}, dead.URL, standby.URL, active.URL)
 	wantEcho(t, client, write, `POST /things  {"a":1}`)
 	wantEcho(t, client, read, "GET /things")
@@ -125,7 +125,7 @@ func TestWritesPassHostsThatDidNothing(t *testing.T) {
 
 func TestJudgeMakesAnErrorFinal(t *testing.T) {
 	server := newHost(t, reply(500, `{"message":"bad input"}`))
-	response, err := newClient(t, Config{Judge: func(*Response) Verdict { return Answer }}, server.URL).Do(t.Context(), read)
+	response, err := newClient(t, Config{Classify: func(*Response) Verdict { return Answer }}, server.URL).Do(t.Context(), read)
 	if err != nil || response.Summary() != "HTTP 500 (bad input)" || server.calls.Load() != 1 {
 		t.Fatalf("got %v, %v after %d calls", response, err, server.calls.Load())
 	}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"terraform-provider-appdeploy/internal/app"
 )
 
 // Response is a complete answer.
@@ -20,7 +22,6 @@ type Response struct {
 	Endpoint string
 }
 
-// OK reports a 2xx status.
 func (r *Response) OK() bool { return r.Status/100 == 2 }
 
 // isJSON reports whether the body is one whole JSON object or array.
@@ -29,7 +30,6 @@ func (r *Response) isJSON() bool {
 	return len(body) > 0 && (body[0] == '{' || body[0] == '[') && json.Valid(body)
 }
 
-// Decode reads the body as JSON.
 func (r *Response) Decode(into any) error {
 	if err := json.Unmarshal(r.Body, into); err != nil {
 		return fmt.Errorf("%s answered HTTP %d in an unexpected shape: %w", r.Endpoint, r.Status, err)
@@ -72,10 +72,10 @@ func (r *Response) Summary() string {
 type Verdict int
 
 const (
-	// Unjudged applies the usual rules: 401 and 403 are a denial, 429 is sent again after a pause, and a redirect is
+	// Unclassified applies the usual rules: 401 and 403 are a denial, 429 is sent again after a pause, and a redirect is
 	// followed among the endpoints. After a 5xx, or a body that is not what was asked for, only a repeatable request
 	// is sent again. Anything else is the Answer.
-	Unjudged Verdict = iota
+	Unclassified Verdict = iota
 	// Answer is final, such as a 500 for bad input. The caller gets it.
 	Answer
 	// Standby comes from a host that did nothing. Any request goes on to the next endpoint.
@@ -88,8 +88,8 @@ const (
 )
 
 func (c *call) verdict(response *Response) Verdict {
-	if judge := c.client.config.Judge; judge != nil {
-		if verdict := judge(response); verdict != Unjudged {
+	if judge := c.client.config.Classify; judge != nil {
+		if verdict := judge(response); verdict != Unclassified {
 			return verdict
 		}
 	}
@@ -108,4 +108,60 @@ func (c *call) verdict(response *Response) Verdict {
 		return Answer
 	}
 	return uncertain
+}
+
+// DeniedError is a 401 or 403. It wraps app.ErrDenied.
+type DeniedError struct {
+	Platform string
+	Response *Response
+}
+
+func (e *DeniedError) Error() string {
+	advice := "check the rights of the account in the provider's settings"
+	if e.Response.Status == http.StatusUnauthorized {
+		advice = "check the credentials in the provider's settings"
+	}
+	return fmt.Sprintf("%s at %s denied access with %s: %s", e.Platform, e.Response.Endpoint, e.Response.Summary(), advice)
+}
+
+func (e *DeniedError) Unwrap() error { return app.ErrDenied }
+
+// Failure is why one endpoint gave no usable answer.
+type Failure struct {
+	Endpoint string
+	// Response is what came instead, or nil when Err says why nothing did.
+	Response *Response
+	Err      error
+}
+
+func (f Failure) String() string {
+	if f.Err != nil {
+		return fmt.Sprintf("%s: %v", f.Endpoint, f.Err)
+	}
+	return f.Endpoint + " answered " + f.Response.Summary()
+}
+
+// LostAnswerError is a write that may or may not have landed. Read before writing again.
+type LostAnswerError struct {
+	Platform string
+	Failure
+}
+
+func (e *LostAnswerError) Error() string {
+	return fmt.Sprintf("%s did not confirm a write (%s)", e.Platform, e.Failure)
+}
+
+// UnreachableError says that no endpoint gave the platform's own answer.
+type UnreachableError struct {
+	Platform string
+	// Failures holds the latest of each endpoint.
+	Failures []Failure
+}
+
+func (e *UnreachableError) Error() string {
+	reasons := make([]string, len(e.Failures))
+	for i, failure := range e.Failures {
+		reasons[i] = failure.String()
+	}
+	return fmt.Sprintf("%s is out of reach: %s", e.Platform, strings.Join(reasons, "; "))
 }

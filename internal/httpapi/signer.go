@@ -24,10 +24,8 @@ type Renewer interface {
 // SignerFunc makes a Signer of a function.
 type SignerFunc func(request *http.Request) error
 
-// Sign calls f.
 func (f SignerFunc) Sign(request *http.Request) error { return f(request) }
 
-// Basic signs with HTTP basic authentication.
 func Basic(username, password string) Signer {
 	return SignerFunc(func(request *http.Request) error {
 		request.SetBasicAuth(username, password)

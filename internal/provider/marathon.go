@@ -52,22 +52,16 @@ func marathonSettings() schema.SingleNestedAttribute {
 				MarkdownDescription: "The base URLs of Marathon's nodes, in any order, such as `https://marathon.example.com:8443` or, on DC/OS, " +
 					"`https://dcos.example.com/service/marathon`. Defaults to `MARATHON_URL`, which may list several with commas and hold a user and password.",
 			},
-			"username": schema.StringAttribute{Optional: true, MarkdownDescription: "The user for HTTP basic authentication."},
-			"password": schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: "The password of `username`."},
-			"token": schema.StringAttribute{
-				Optional: true, Sensitive: true,
-				MarkdownDescription: "A DC/OS authentication token. It cannot be renewed; `service_account` can.",
-			},
+			"username": textSetting("The user for HTTP basic authentication."),
+			"password": secretSetting("The password of `username`."),
+			"token":    secretSetting("A DC/OS authentication token. It cannot be renewed; `service_account` can."),
 			"service_account": schema.SingleNestedAttribute{
 				Optional:            true,
 				MarkdownDescription: "A DC/OS service account. The provider logs in when it first needs to, and again when the token expires.",
 				Attributes: map[string]schema.Attribute{
 					"id":          schema.StringAttribute{Required: true, MarkdownDescription: "The account's `uid`."},
 					"private_key": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The account's RSA key, as PEM text."},
-					"login_url": schema.StringAttribute{
-						Optional:            true,
-						MarkdownDescription: "Where to log in. Defaults to `/acs/api/v1/auth/login` on the hosts of `endpoints`.",
-					},
+					"login_url":   textSetting("Where to log in. Defaults to `/acs/api/v1/auth/login` on the hosts of `endpoints`."),
 				},
 			},
 			"tls": tlsAttribute(),
@@ -85,9 +79,7 @@ func connectMarathon(ctx context.Context, object types.Object) (connection, erro
 		Username: textOf(settings["username"]), Password: textOf(settings["password"]), Token: textOf(settings["token"]),
 		TLS: tlsOf(settings["tls"]),
 	}
-	for _, endpoint := range elementsOf(settings["endpoints"]) {
-		config.Endpoints = append(config.Endpoints, textOf(endpoint))
-	}
+	config.Endpoints = urlsOf(settings["endpoints"])
 	if len(config.Endpoints) == 0 {
 		config.Endpoints = marathon.SplitEndpoints(os.Getenv("MARATHON_URL"))
 	}

@@ -13,18 +13,9 @@ func tlsAttribute() schema.SingleNestedAttribute {
 		Optional:            true,
 		MarkdownDescription: "How to make `https` connections. Without it, servers are verified against the system's authorities.",
 		Attributes: map[string]schema.Attribute{
-			"ca_certificate": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "The authorities to trust instead of the system's, as PEM text.",
-			},
-			"client_certificate": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "A certificate to present to the server, as PEM text. It needs `client_key`.",
-			},
-			"client_key": schema.StringAttribute{
-				Optional: true, Sensitive: true,
-				MarkdownDescription: "The key of `client_certificate`, as PEM text.",
-			},
+			"ca_certificate":     textSetting("The authorities to trust instead of the system's, as PEM text."),
+			"client_certificate": textSetting("A certificate to present to the server, as PEM text. It needs `client_key`."),
+			"client_key":         secretSetting("The key of `client_certificate`, as PEM text."),
 			"insecure": schema.BoolAttribute{
 				Optional:            true,
 				MarkdownDescription: "Accept any server certificate. Whoever sits between you and the server can then read the credentials.",
@@ -42,4 +33,19 @@ func tlsOf(value tftypes.Value) httpapi.TLS {
 		ClientKey:         textOf(settings["client_key"]),
 		Insecure:          flagOf(settings["insecure"]),
 	}
+}
+
+func textSetting(help string) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: help}
+}
+
+func secretSetting(help string) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: help}
+}
+
+func urlsOf(list tftypes.Value) (urls []string) {
+	for _, element := range elementsOf(list) {
+		urls = append(urls, textOf(element))
+	}
+	return urls
 }

@@ -74,9 +74,6 @@ func yarnLookup() lookupKind {
 }
 
 func yarnSettings() schema.SingleNestedAttribute {
-	optional := func(help string) schema.StringAttribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: help}
-	}
 	return schema.SingleNestedAttribute{
 		Optional:            true,
 		MarkdownDescription: "Where YARN is and how to sign in. Set at most one of `password` and `kerberos`.",
@@ -90,20 +87,17 @@ func yarnSettings() schema.SingleNestedAttribute {
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "The base URLs under which `/app/v1/services` is served, where a gateway puts it elsewhere. Defaults to `endpoints`.",
 			},
-			"user": optional("The user to act as. Each user has services of their own. Defaults to `HADOOP_USER_NAME`, then to the login name. " +
+			"user": textSetting("The user to act as. Each user has services of their own. Defaults to `HADOOP_USER_NAME`, then to the login name. " +
 				"With Kerberos, set it only if the cluster maps the principal to another name than its first part."),
-			"password": schema.StringAttribute{
-				Optional: true, Sensitive: true,
-				MarkdownDescription: "The password of `user`, for basic authentication at a gateway such as Knox. It goes to the listed endpoints only.",
-			},
+			"password": secretSetting("The password of `user`, for basic authentication at a gateway such as Knox. It goes to the listed endpoints only."),
 			"kerberos": schema.SingleNestedAttribute{
 				Optional:            true,
 				MarkdownDescription: "Sign in with Kerberos (SPNEGO). `kerberos = {}` uses the ticket cache that `kinit` has filled.",
 				Attributes: map[string]schema.Attribute{
-					"principal":   optional("The principal, such as `etl@EXAMPLE.COM`. Defaults to the keytab's first, or to the ticket cache's."),
-					"keytab_path": optional("A keytab to sign in with, instead of a ticket cache."),
-					"ccache_path": optional("A ticket cache, which must be a file. Defaults to `KRB5CCNAME`, then to `/tmp/krb5cc_UID`."),
-					"config_path": optional("The Kerberos configuration. Defaults to `KRB5_CONFIG`, then to `/etc/krb5.conf`."),
+					"principal":   textSetting("The principal, such as `etl@EXAMPLE.COM`. Defaults to the keytab's first, or to the ticket cache's."),
+					"keytab_path": textSetting("A keytab to sign in with, instead of a ticket cache."),
+					"ccache_path": textSetting("A ticket cache, which must be a file. Defaults to `KRB5CCNAME`, then to `/tmp/krb5cc_UID`."),
+					"config_path": textSetting("The Kerberos configuration. Defaults to `KRB5_CONFIG`, then to `/etc/krb5.conf`."),
 				},
 			},
 			"tls": tlsAttribute(),
@@ -118,12 +112,8 @@ func connectYARN(ctx context.Context, object types.Object) (connection, error) {
 	}
 	settings := attributesOf(value)
 	config := yarnapi.Config{User: textOf(settings["user"]), Password: textOf(settings["password"]), TLS: tlsOf(settings["tls"])}
-	for _, endpoint := range elementsOf(settings["endpoints"]) {
-		config.Endpoints = append(config.Endpoints, textOf(endpoint))
-	}
-	for _, endpoint := range elementsOf(settings["services_endpoints"]) {
-		config.ServicesEndpoints = append(config.ServicesEndpoints, textOf(endpoint))
-	}
+	config.Endpoints = urlsOf(settings["endpoints"])
+	config.ServicesEndpoints = urlsOf(settings["services_endpoints"])
 	if kerberos := attributesOf(settings["kerberos"]); len(kerberos) > 0 {
 		config.Kerberos = &yarnapi.Kerberos{
 			Principal: textOf(kerberos["principal"]), KeytabPath: textOf(kerberos["keytab_path"]),

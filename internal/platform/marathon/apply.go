@@ -50,7 +50,7 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 			update := appdef.Update{From: from, To: wanted[id], Ignore: w.ignored, Secrets: write.Secrets}
 			err = w.update(ctx, update, planWork(write.Comparison, from, wanted[id], planned[id]))
 		} else {
-			w.warnings = unsupportedKeys(wanted[id], appdef.Choices{Server: w.server})
+			w.warnings = unsupportedKeys(wanted[id], appdef.ServerDefaults{Server: w.server})
 			err = w.create(ctx, appdef.CreateBody(wanted[id], w.server, write.Secrets))
 		}
 		records[id], receipt.Warnings = w.record, append(receipt.Warnings, w.warnings...)
@@ -156,12 +156,12 @@ const killedApplyWindow = 15 * time.Minute
 // nothing, and Marathon has no place for a note, so the only trace is a version that nobody else accounts for.
 func (w *writer) restartedByKilledApply(ctx context.Context) bool {
 	live := w.live.App
-	if !w.record.Unexplained || time.Since(live.Version.Time).Abs() > killedApplyWindow {
+	if !w.record.UnknownAuthor || time.Since(live.Version.Time).Abs() > killedApplyWindow {
 		return false
 	}
 	done := live.AllTasksSince(live.Version)
 	if !done && len(live.Deployments) > 0 {
-		running, _ := w.client.readDeployments(ctx) // without them, the restart is simply done again
+		running, _ := w.client.readDeployments(ctx) // If this read fails, the restart is done again.
 		done = slices.ContainsFunc(running, func(d deployment) bool {
 			return slices.Equal(d.AffectedApps, []string{w.id}) && bytes.Contains(d.Steps, []byte("RestartApplication"))
 		})
@@ -198,7 +198,7 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 	return c.awaitStopped(ctx, removed)
 }
 
-// Recover takes the running deployments for ours: the usual reason for a replace is that ours is stuck.
+// Recover treats the running deployments as this resource's own, because the usual reason for a replace is that one is stuck.
 func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, error) {
 	apps, err := c.getApps(ctx, ref.Spec.Keys(), nil)
 	records := memo{}
@@ -222,7 +222,7 @@ func (c *Client) awaitStopped(ctx context.Context, ids []string) error {
 	poll := rollout.Poll{What: "Marathon's deployment to stop them", Passing: func(error) bool { return true }}
 	err := poll.Until(ctx, func(time.Time) (bool, error) {
 		running, err := c.readDeployments(ctx)
-		if isWithheld(err) {
+		if isForbidden(err) {
 			return true, nil
 		}
 		return !slices.ContainsFunc(running, stops), err

@@ -3,8 +3,11 @@ package marathon
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -55,12 +58,8 @@ type Client struct {
 }
 
 var (
-	_ app.Client        = (*Client)(nil)
-	_ app.Recoverer     = (*Client)(nil)
-	_ app.Inspector     = (*Client)(nil)
-	_ app.Lister        = (*Client)(nil)
-	_ app.Finder        = (*Client)(nil)
-	_ app.ClusterReader = (*Client)(nil)
+	_ app.Recoverer = (*Client)(nil)
+	_ app.Finder    = (*Client)(nil)
 )
 
 // New checks the settings, and contacts nobody.
@@ -69,14 +68,13 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	api, err := httpapi.New(httpapi.Config{Platform: "Marathon", Endpoints: config.Endpoints, TLS: config.TLS, Signer: signer, Judge: judge})
+	api, err := httpapi.New(httpapi.Config{Platform: "Marathon", Endpoints: config.Endpoints, TLS: config.TLS, Signer: signer, Classify: classifyResponse})
 	if err != nil {
 		return nil, err
 	}
 	return &Client{api: api}, nil
 }
 
-// Address names the endpoints.
 func (c *Client) Address() string {
 	return strings.Join(slices.Sorted(slices.Values(c.api.Endpoints())), ", ")
 }
@@ -84,9 +82,9 @@ func (c *Client) Address() string {
 // finalServerErrors start the messages of 500s that would come again.
 var finalServerErrors = []string{"All ports in the range", "URI not found", "illegal ", "cannot specify both", "unsupported docker network"}
 
-func judge(response *httpapi.Response) httpapi.Verdict {
+func classifyResponse(response *httpapi.Response) httpapi.Verdict {
 	if response.Status < http.StatusForbidden {
-		return httpapi.Unjudged
+		return httpapi.Unclassified
 	}
 	refused := readRefusal(response)
 	switch {
@@ -95,7 +93,7 @@ func judge(response *httpapi.Response) httpapi.Verdict {
 	case response.Status >= http.StatusBadGateway && strings.Contains(string(response.Body), "determine the current leader"):
 		return httpapi.Standby
 	}
-	return httpapi.Unjudged
+	return httpapi.Unclassified
 }
 
 // send returns a *refusal for an answer that is no success.
@@ -132,16 +130,11 @@ func appPath(id string, below ...string) []string {
 	return slices.Concat([]string{"v2", "apps"}, appdef.Segments(id), below)
 }
 
-// lookAgainAfter is the time between two looks at something that is under way.
-const lookAgainAfter = 400 * time.Millisecond
+// rereadAfter is the time between two looks at something that is under way.
+const rereadAfter = 400 * time.Millisecond
 
-func isRefusal(err error, is func(*refusal) bool) bool {
-	refused, ok := errors.AsType[*refusal](err)
-	return ok && is(refused)
-}
-
-// isWithheld reports a call that the server, or a gateway before it, will never answer for this account.
-func isWithheld(err error) bool {
+// isForbidden reports a call that the server, or a gateway before it, will never answer for this account.
+func isForbidden(err error) bool {
 	if unreachable, ok := errors.AsType[*httpapi.UnreachableError](err); ok {
 		return !slices.ContainsFunc(unreachable.Failures, func(failure httpapi.Failure) bool {
 			return failure.Response == nil || failure.Response.Status != http.StatusNotFound
@@ -149,4 +142,79 @@ func isWithheld(err error) bool {
 	}
 	_, refused := errors.AsType[*refusal](err)
 	return refused || errors.Is(err, app.ErrDenied)
+}
+
+// refusal is an error answer from Marathon itself.
+type refusal struct {
+	status  int
+	Message string
+	// Details is a list of violations, or a string after a syntax error.
+	Details     json.RawMessage
+	Deployments []health.DeploymentRef
+}
+
+func readRefusal(response *httpapi.Response) *refusal {
+	var refused refusal
+	if json.Unmarshal(response.Body, &refused) != nil {
+		refused = refusal{}
+	}
+	refused.status = response.Status
+	return &refused
+}
+
+var missingApp = regexp.MustCompile(`^App '.*' does not exist`)
+
+// missing tells Marathon's 404 from a gateway's.
+func (r *refusal) missing() bool {
+	return r.status == http.StatusNotFound && missingApp.MatchString(r.Message)
+}
+
+func (r *refusal) locked() bool {
+	return r.status == http.StatusConflict && (len(r.Deployments) > 0 || strings.Contains(r.Message, "locked"))
+}
+
+func (r *refusal) exists() bool {
+	return r.status == http.StatusConflict && !r.locked()
+}
+
+func (r *refusal) tooManyDeployments() bool {
+	return r.status == http.StatusForbidden && strings.Contains(r.Message, "running deployments")
+}
+
+// echo matches the places where a message goes on to quote the whole definition, environment included.
+var echo = regexp.MustCompile(`(?s)( on object: | in app \[|\bApp(Definition)?\().*`)
+
+// Error spells Marathon's "/container/volumes(0)/mode" as the provider's paths are spelled.
+func (r *refusal) Error() string {
+	text := fmt.Sprintf("Marathon answered HTTP %d: %s", r.status, echo.ReplaceAllString(r.Message, ""))
+	var violations []struct {
+		Path   string
+		Errors []string
+	}
+	if json.Unmarshal(r.Details, &violations) != nil {
+		return text
+	}
+	spelling := strings.NewReplacer("/", ".", "(", "[", ")", "]")
+	for _, violation := range violations {
+		place := spelling.Replace(strings.TrimPrefix(strings.TrimPrefix(violation.Path, "/app(0)"), "/"))
+		if place != "" {
+			place += ": "
+		}
+		for _, message := range violation.Errors {
+			text += "\n- " + place + echo.ReplaceAllString(message, "")
+		}
+	}
+	return text
+}
+
+// lockedError is a wait for someone else's deployment that ran out of time.
+type lockedError struct {
+	appID       string
+	deployments []string
+}
+
+func (e *lockedError) Error() string {
+	return fmt.Sprintf("%s is locked by deployment %s, which this resource did not start and so does not force. "+
+		"Wait for it, or end it with DELETE /v2/deployments/%s?force=true, and apply again",
+		e.appID, strings.Join(e.deployments, ", "), e.deployments[0])
 }

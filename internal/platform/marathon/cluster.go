@@ -29,19 +29,19 @@ type serverInfo struct {
 		MaxPort        int    `json:"local_port_max"`
 	} `json:"marathon_config"`
 
-	// withheld says why the server would not tell. Rights to apps do not include this call on DC/OS.
-	withheld error
+	// forbidden says why the server would not tell. Rights to apps do not include this call on DC/OS.
+	forbidden error
 }
 
 func (c *Client) readInfo(ctx context.Context) (serverInfo, error) {
 	return c.info.Get(ctx, time.Time{}, func(ctx context.Context) (serverInfo, error) {
 		info, err := get[serverInfo](ctx, c, infoRequest)
-		if !isWithheld(err) {
+		if !isForbidden(err) {
 			return info, err
 		}
 		leader, _ := c.leader.Load().(string)
 		_, leader, _ = strings.Cut(leader, "://")
-		return serverInfo{Leader: leader, withheld: err}, nil
+		return serverInfo{Leader: leader, forbidden: err}, nil
 	})
 }
 

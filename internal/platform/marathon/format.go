@@ -15,17 +15,12 @@ import (
 // Format reads and compares Marathon definitions. Its objects are apps.
 type Format struct{}
 
-var (
-	_ app.Format      = Format{}
-	_ app.PathChecker = Format{}
-)
+var _ app.PathChecker = Format{}
 
-// Normalize reads an app, a group or an array of apps.
 func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (app.Spec, error) {
 	return appdef.Parse(documents)
 }
 
-// ID joins the apps' ids with commas.
 func (Format) ID(spec app.Spec) string {
 	return joinIDs(spec.Keys())
 }
@@ -51,12 +46,12 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 		}
 		change.Objects[to.Key] = work.Action
 		change.MovesEndpoints = change.MovesEndpoints || work.MovesPorts
-		if work.Surprise != "" {
+		if work.Reason != "" {
 			change.Warnings = append(change.Warnings, app.Warning{
-				Summary: fmt.Sprintf("%s needs a %s", to.Key, work.Action), Detail: "It does because " + work.Surprise + ".",
+				Summary: fmt.Sprintf("%s needs a %s", to.Key, work.Action), Detail: "It does because " + work.Reason + ".",
 			})
 		}
-		change.Warnings = append(change.Warnings, unsupportedKeys(to, records[to.Key].Choices)...)
+		change.Warnings = append(change.Warnings, unsupportedKeys(to, records[to.Key].ServerDefaults)...)
 	}
 	for key := range running {
 		change.Objects[key], change.MovesEndpoints = app.ActionDelete, true
@@ -64,8 +59,8 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 	return change
 }
 
-func unsupportedKeys(wanted app.Object, choices appdef.Choices) []app.Warning {
-	keys := choices.Unsupported(wanted)
+func unsupportedKeys(wanted app.Object, defaults appdef.ServerDefaults) []app.Warning {
+	keys := defaults.Unsupported(wanted)
 	if keys == "" {
 		return nil
 	}
@@ -85,14 +80,14 @@ type work struct {
 }
 
 func planWork(comparison app.Comparison, from, to app.Object, past record) work {
-	choices := past.Choices
-	if choices.Server.Version == 0 {
-		choices = appdef.ChoicesShownBy(from, to)
+	defaults := past.ServerDefaults
+	if defaults.Server.Version == 0 {
+		defaults = appdef.InferServerDefaults(from, to)
 	}
 	newSecrets := slices.ContainsFunc(comparison.Diffs[to.Key], func(difference definition.Difference) bool {
 		return definition.Equal(difference.From, difference.To)
 	})
-	w := work{Step: choices.Compare(from, to, newSecrets), token: comparison.Restart}
+	w := work{Step: defaults.Compare(from, to, newSecrets), token: comparison.Restart}
 	w.write = w.Action != app.ActionNone
 	if slices.Contains(comparison.Down, to.Key) {
 		w.token = cmp.Or(w.token, comparison.Revive)
@@ -100,9 +95,9 @@ func planWork(comparison app.Comparison, from, to app.Object, past record) work 
 	w.restart = w.token != "" && w.token != past.RestartToken
 
 	// A forced scale ends the deployment that was replacing the tasks, and nothing else would replace them.
-	stranded := past.Behind && (w.write || !past.IdleSince.IsZero())
+	stranded := past.HasOutdatedTasks && (w.write || !past.IdleSince.IsZero())
 	if stranded && !w.restart && !w.Replaces && w.Action < app.ActionRestart && to.Normal["instances"] != definition.Int(0) {
-		w.restart, w.Surprise = true, "its last rollout did not finish, and left tasks of an earlier version running"
+		w.restart, w.Reason = true, "its last rollout did not finish, and left tasks of an earlier version running"
 	}
 	if w.restart {
 		w.Action = max(w.Action, app.ActionRestart)
@@ -139,7 +134,6 @@ func (Format) StoredData(object app.Object, _ app.Memo) string {
 	return ""
 }
 
-// CanHold reports whether an app's normal form can have a path.
 func (Format) CanHold(_ app.Object, path definition.Path) bool {
 	return appdef.CanHold(path)
 }

@@ -200,7 +200,7 @@ func TestRequestsKeepWhatWasWritten(t *testing.T) {
 			version: "1.4.13", to: modernBridge,
 			want: `container: {type: DOCKER, docker: {image: web, network: BRIDGE, portMappings: [{containerPort: 80}]}}`,
 		},
-		"the server's choices and an autoscaler's count": {
+		"the server's defaults and an autoscaler's count": {
 			version: "1.11.0", from: `ports: [0]`, live: `ports: [10003], role: shop, maxLaunchDelaySeconds: 3600, instances: 7`,
 			to: `ports: [0], env: {KEY: "((secret.key))"}`, ignore: "instances",
 			want: `portDefinitions: [{port: 10003}], role: shop, maxLaunchDelaySeconds: 3600, instances: 7, env: {KEY: "a\"b"}, labels: {APPDEPLOY_CONFIDENTIAL: '["env.KEY"]'}`,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -29,10 +30,10 @@ type observer struct {
 func (c *Client) newObserver(ctx context.Context, query app.Query) (*observer, error) {
 	info, err := c.readInfo(ctx)
 	s := &observer{client: c, query: query, info: info}
-	if info.withheld != nil {
+	if info.forbidden != nil {
 		s.warnings = append(s.warnings, app.Warning{
 			Summary: "Marathon's version and settings could not be read",
-			Detail:  "They are inferred from the apps instead. " + info.withheld.Error(),
+			Detail:  "They are inferred from the apps instead. " + info.forbidden.Error(),
 		})
 	}
 	return s, err
@@ -58,13 +59,6 @@ func (s *observer) facts(live *liveApp, view health.View) app.Facts {
 	return app.Facts{Components: []app.Component{view.Component()}, Master: s.info.master(), LastFailure: view.LastFailure(), Known: knownOf(live)}
 }
 
-func addEndpoint(endpoints map[string]app.Endpoint, id string, servicePorts []int) {
-	if len(servicePorts) > 0 {
-		endpoints[id] = app.Endpoint{Ports: servicePorts}
-	}
-}
-
-// Observe reads the apps of a resource.
 func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
 	apps, err := c.readApps(ctx, ref.Spec.Keys(), query)
 	if err != nil {
@@ -86,18 +80,18 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 			continue
 		}
 		projected := declared
-		projected.Normal, past.Choices = live.definition(s.info.server()).Project(declared)
+		projected.Normal, past.ServerDefaults = live.definition(s.info.server()).Project(declared)
 		ignored := ignoredPaths(ref.Ignore, live.ID)
 		s.warnings = append(s.warnings, past.acceptRewrites(live.App, declared, projected, ignored)...)
 		drift, moved := driftPaths(declared, projected, ignored), live.Version.Newer(past.Seen)
-		past.explain(live.App, query, len(drift) == 0)
+		past.adoptIfOurs(live.App, query, len(drift) == 0)
 
 		view := s.view(ctx, live, past.History)
 		component := view.Component()
-		past.follow(view, component)
+		past.trackRollout(view, component)
 		if query.Waiting {
 			var superseded string
-			component.Stale, superseded = past.judgeRevision(live.App, drift, moved)
+			component.Stale, superseded = past.checkVersion(live.App, drift, moved)
 			seen.Superseded = cmp.Or(seen.Superseded, superseded)
 		}
 		if failure := view.LastFailure(); failure != nil && (seen.Facts.LastFailure == nil || failure.Time.After(seen.Facts.LastFailure.Time)) {
@@ -107,7 +101,9 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 		seen.Live.Objects = append(seen.Live.Objects, projected)
 		seen.WorkPending = seen.WorkPending || !past.IdleSince.IsZero()
 		seen.Marked = seen.Marked || live.Labels[appdef.ConfidentialLabel] != ""
-		addEndpoint(seen.Endpoints, live.ID, past.Choices.Ports)
+		if len(past.ServerDefaults.Ports) > 0 {
+			seen.Endpoints[live.ID] = app.Endpoint{Ports: past.ServerDefaults.Ports}
+		}
 		records[live.ID] = past
 	}
 	seen.Memo, seen.Warnings = app.WriteMemo(records), s.warnings
@@ -122,20 +118,16 @@ func missingComponent(declared app.Object) app.Component {
 	}
 }
 
-// Inspect reads any app by its id.
 func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
 	id := appdef.ResolveID("/", lookup.Name)
+	s, err := c.newObserver(ctx, app.Query{})
 	var apps listing
 	note := "Marathon has no app " + id + ", and keeps no record of deleted ones."
 	if invalid := appdef.CheckAppID(id); invalid != nil {
 		note = fmt.Sprintf("No app can be named %q: an id %v.", id, invalid)
-	} else {
-		var err error
-		if apps, err = c.readApps(ctx, []string{id}, app.Query{}); err != nil {
-			return app.Observation{}, err
-		}
+	} else if err == nil {
+		apps, err = c.readApps(ctx, []string{id}, app.Query{})
 	}
-	s, err := c.newObserver(ctx, app.Query{})
 	if err != nil {
 		return app.Observation{}, err
 	}
@@ -145,6 +137,110 @@ func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observatio
 	}
 	view := s.view(ctx, live, health.History{})
 	seen := app.Observation{Facts: s.facts(live, view), Instances: view.Instances(), Endpoints: map[string]app.Endpoint{}, Warnings: s.warnings}
-	addEndpoint(seen.Endpoints, id, appdef.ServicePorts(live.definition(s.info.server())))
+	if ports := appdef.ServicePorts(live.definition(s.info.server())); len(ports) > 0 {
+		seen.Endpoints[id] = app.Endpoint{Ports: ports}
+	}
 	return seen, nil
+}
+
+// selectApps filters here, since Marathon's own id filter matches substrings and its label selector has a syntax.
+func (c *Client) selectApps(ctx context.Context, filter app.Filter) ([]*liveApp, error) {
+	apps, err := c.listApps(ctx, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	group := appdef.ResolveID("/", filter.Scope)
+	var selected []*liveApp
+	for _, id := range slices.Sorted(maps.Keys(apps)) {
+		asked := maps.Clone(apps[id].Labels)
+		maps.DeleteFunc(asked, func(name, _ string) bool { _, wanted := filter.Labels[name]; return !wanted })
+		if appdef.InGroup(id, group) && maps.Equal(asked, filter.Labels) {
+			selected = append(selected, apps[id])
+		}
+	}
+	return selected, nil
+}
+
+// List reads the apps in a group, at any depth.
+func (c *Client) List(ctx context.Context, filter app.Filter) (app.Fleet, error) {
+	apps, err := c.selectApps(ctx, filter)
+	if err != nil {
+		return app.Fleet{}, err
+	}
+	s, err := c.newObserver(ctx, app.Query{})
+	if err != nil {
+		return app.Fleet{}, err
+	}
+	facts := make(map[string]app.Facts, len(apps))
+	for _, live := range apps {
+		facts[live.ID] = s.facts(live, s.view(ctx, live, health.History{}))
+	}
+	return app.Fleet{Apps: facts, Warnings: s.warnings}, nil
+}
+
+// Find lists the apps in a group, each to be imported alone.
+func (c *Client) Find(ctx context.Context, filter app.Filter) ([]app.Found, error) {
+	apps, err := c.selectApps(ctx, filter)
+	found := make([]app.Found, len(apps))
+	for i, live := range apps {
+		found[i] = app.Found{ID: live.ID, Name: live.ID}
+	}
+	return found, err
+}
+
+// Import takes app ids joined by commas. A group's id stands for all the apps in it.
+func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
+	apps, err := c.findForImport(ctx, id)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	info, err := c.readInfo(ctx)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	ids, records := slices.Sorted(maps.Keys(apps)), memo{}
+	var definitions definition.List
+	for _, id := range ids {
+		live := apps[id].definition(info.server())
+		short := live.Definition()
+		_, defaults := live.Project(app.Object{Normal: short})
+		definitions = append(definitions, live.WithoutSecrets(short))
+		records[id] = record{ServerDefaults: defaults, History: health.History{Written: apps[id].Version}, Seen: apps[id].Version}
+	}
+	text := definition.Marshal(definitions)
+	if len(definitions) == 1 {
+		text = definition.Marshal(definitions[0])
+	}
+	return app.Imported{ID: joinIDs(ids), Definition: string(text), Memo: app.WriteMemo(records)}, nil
+}
+
+func (c *Client) findForImport(ctx context.Context, joined string) (listing, error) {
+	var ids []string
+	for name := range strings.SplitSeq(joined, ",") {
+		id := appdef.ResolveID("/", strings.TrimSpace(name))
+		if err := appdef.CheckAppID(id); err != nil {
+			return nil, fmt.Errorf("%q is no Marathon app id, which %w", name, err)
+		}
+		ids = append(ids, id)
+	}
+	apps, err := c.readApps(ctx, ids, app.Query{})
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if apps[id] != nil {
+			continue
+		}
+		members, err := c.selectApps(ctx, app.Filter{Scope: id})
+		if err != nil {
+			return nil, err
+		}
+		if len(members) == 0 {
+			return nil, fmt.Errorf("the app %s %w on %s", id, app.ErrNotFound, c.Address())
+		}
+		for _, member := range members {
+			apps[member.ID] = member
+		}
+	}
+	return apps, nil
 }

@@ -56,18 +56,14 @@ func knownOf(apps ...*liveApp) *secrets.Known {
 type listing map[string]*liveApp
 
 func embedding(prefix string) url.Values {
-	var parts []string
-	for _, part := range []string{"tasks", "deployments", "lastTaskFailure", "readiness"} {
-		parts = append(parts, prefix+part)
-	}
-	return url.Values{"embed": parts}
+	return url.Values{"embed": {prefix + "tasks", prefix + "deployments", prefix + "lastTaskFailure", prefix + "readiness"}}
 }
 
-// getApp asks for one app now. It returns an error that wraps app.ErrNotFound on Marathon's own word.
+// getApp asks for one app now. Its error wraps app.ErrNotFound only for Marathon's own 404, and not for a proxy's.
 func (c *Client) getApp(ctx context.Context, id string) (*liveApp, error) {
 	answer, err := get[struct{ App *liveApp }](ctx, c, httpapi.Request{Path: appPath(id), Query: embedding("app.")})
-	switch {
-	case isRefusal(err, (*refusal).missing):
+	switch refused, _ := errors.AsType[*refusal](err); {
+	case refused != nil && refused.missing():
 		return nil, fmt.Errorf("the app %s %w", id, app.ErrNotFound)
 	case err != nil:
 		return nil, err
@@ -95,7 +91,7 @@ func (c *Client) listApps(ctx context.Context, since time.Time) (listing, error)
 // readApps returns those of the apps that exist, from a list where that is cheaper.
 func (c *Client) readApps(ctx context.Context, ids []string, query app.Query) (listing, error) {
 	var listed listing
-	if c.demand.callsForList(ids, query) || c.list.Holds(query.Since) {
+	if c.demand.prefersList(ids, query) || c.list.Holds(query.Since) {
 		// Whatever is wrong with the list, each app can still be asked for.
 		listed, _ = c.listApps(ctx, query.Since)
 	}
@@ -149,14 +145,14 @@ type demand struct {
 	failed bool
 }
 
-func (d *demand) callsForList(ids []string, query app.Query) bool {
+func (d *demand) prefersList(ids []string, query app.Query) bool {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.asked == nil {
 		d.asked = map[string]time.Time{}
 	}
 	worthwhile := max(fewApps, d.size/appsPerRequest)
-	// A list serves all of a refresh, or one poll of all waits. Nobody shares any other read.
+	// The resources of a refresh share one list, and so do the waits in one poll. Any other read would pay for a list alone.
 	if d.failed || !query.Waiting && !query.Since.IsZero() {
 		return !d.failed && len(ids) > worthwhile
 	}

@@ -71,12 +71,12 @@ func compare(from, to app.Spec, raw app.Memo) app.Comparison {
 func expectNoDrift(t *testing.T, declared app.Spec, answer []byte, server appdef.Server) app.Memo {
 	t.Helper()
 	object := declared.Objects[0]
-	projected, choices := (&liveApp{printed: answer}).definition(server).Project(object)
+	projected, defaults := (&liveApp{printed: answer}).definition(server).Project(object)
 	if diff := definition.Diff(object.Normal, projected); len(diff) > 0 {
 		t.Errorf("false drift: %v", diff)
 	}
-	choices.PortlessCheck = false // the provider would have sent the index
-	return app.WriteMemo(memo{object.Key: {Choices: choices}})
+	defaults.PortlessCheck = false // the provider would have sent the index
+	return app.WriteMemo(memo{object.Key: {ServerDefaults: defaults}})
 }
 
 func TestRecordedRoundTrips(t *testing.T) {

@@ -29,7 +29,7 @@ type writer struct {
 	record  record
 	// live is the app at the last look, and nil if it does not exist.
 	live *liveApp
-	// locks are the deployments that a refusal named. The app may not list them: one that stops a deleted namesake.
+	// locks are the deployments that a 409 named. The app does not list a deployment that still stops a deleted app of the same id.
 	locks []string
 
 	// touched is true once a write has landed, and unanswered once one may have.
@@ -43,9 +43,9 @@ type mutation struct {
 	request httpapi.Request
 	// body is asked at each try, so that it has the latest values at ignored paths. It is nil if there is none.
 	body func() definition.Object
-	// merges is true if the body speaks only for its own keys.
+	// merges is true if the keys that the body lacks keep their stored values.
 	merges bool
-	// restarts is true if it replaces every task with no change to show for it. token names the restart it serves.
+	// restarts is true if the write replaces every task without changing the definition. token is Comparison.Restart or Revive.
 	restarts bool
 	token    string
 }
@@ -77,7 +77,7 @@ func (w *writer) send(ctx context.Context, m mutation) error {
 		case !refused.exists() && !refused.locked() && !refused.tooManyDeployments():
 			return delivery, obstacle
 		}
-		switch landed, err := w.lookAgain(ctx, m, lost); {
+		switch landed, err := w.reread(ctx, m, lost); {
 		case landed:
 			return rollout.Landed, nil
 		case ctx.Err() != nil:
@@ -143,13 +143,13 @@ func (w *writer) try(ctx context.Context, m mutation) error {
 	return nil
 }
 
-// lookAgain pauses, reads the app, and reports whether the write is done. mayHaveLanded is true after a lost answer.
-func (w *writer) lookAgain(ctx context.Context, m mutation, mayHaveLanded bool) (bool, error) {
-	if err := app.Pause(ctx, lookAgainAfter); err != nil {
+// reread pauses, reads the app, and reports whether the write is done. mayHaveLanded is true after a lost answer.
+func (w *writer) reread(ctx context.Context, m mutation, mayHaveLanded bool) (bool, error) {
+	if err := app.Pause(ctx, rereadAfter); err != nil {
 		return false, err
 	}
 	if len(w.locks) > 0 {
-		running, _ := w.client.readDeployments(ctx) // without them, the next try finds out
+		running, _ := w.client.readDeployments(ctx) // If this read fails, the next write meets the locks again.
 		w.locks = slices.DeleteFunc(w.locks, func(id string) bool {
 			return !slices.ContainsFunc(running, func(d deployment) bool { return d.ID == id })
 		})
@@ -165,7 +165,7 @@ func (w *writer) lookAgain(ctx context.Context, m mutation, mayHaveLanded bool) 
 	case err != nil:
 		return false, err
 	case m.deletes(), w.live != nil && now.Version.Equal(before.Version.Time):
-	case mayHaveLanded && w.shows(now, m):
+	case mayHaveLanded && (m.body == nil && w.unchanged(now) || m.body != nil && now.definition(w.server).Holds(m.body(), m.merges)):
 		w.touched = true
 		w.record.wrote(before, now.Version, health.DeploymentIDs(now.Deployments), m.restarts)
 		return true, nil
@@ -177,14 +177,6 @@ func (w *writer) lookAgain(ctx context.Context, m mutation, mayHaveLanded bool) 
 	}
 	w.live = now
 	return false, nil
-}
-
-// shows reports whether an app, whose version has moved, is as the write would leave it.
-func (w *writer) shows(now *liveApp, m mutation) bool {
-	if m.body == nil {
-		return w.unchanged(now)
-	}
-	return now.definition(w.server).Holds(m.body(), m.merges)
 }
 
 func (w *writer) unchanged(now *liveApp) bool {

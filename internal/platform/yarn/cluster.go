@@ -2,7 +2,12 @@
 package yarn
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +18,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/rollout"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -36,20 +43,14 @@ type Cluster struct {
 	upgradesOff, servicesOff app.Snapshot[bool]
 	// knownJobs holds the ids of the jobs that this run has submitted or read for a resource.
 	knownJobs sync.Map
-	// memories maps a redacted health.Memory, as JSON, to the whole one that a wait goes on from.
-	memories sync.Map
+	// histories maps a redacted health.History, as JSON, to the whole one that a wait goes on from.
+	histories sync.Map
 	// nodesByHost maps a host's name to the base URL of its NodeManager.
 	nodesByHost sync.Map
-	// nodes holds each NodeManager's containers, and silentNodes a silence for each that has failed to answer.
+	// nodes holds each NodeManager's containers, and failedNodes the latest error of each that did not answer.
 	nodes       app.Snapshots[string, map[yarnapi.ContainerID]yarnapi.NodeContainer]
-	silentNodes sync.Map
+	failedNodes sync.Map
 }
-
-var (
-	_ app.Inspector     = (*Cluster)(nil)
-	_ app.Lister        = (*Cluster)(nil)
-	_ app.ClusterReader = (*Cluster)(nil)
-)
 
 // New checks the settings. It contacts nobody.
 func New(config yarnapi.Config) (*Cluster, error) {
@@ -65,15 +66,13 @@ func (c *Cluster) Address() string {
 	return strings.Join(slices.Sorted(slices.Values(c.api.Endpoints())), ", ") + " as " + c.api.User()
 }
 
-// wrote makes later reads ask again.
+// wrote drops the cached answers after a write.
 func (c *Cluster) wrote() {
 	c.ownApplications.Invalidate()
-	c.nodesByHost.Range(func(_, node any) bool {
-		if url, ok := node.(string); ok {
-			c.nodes.For(url).Invalidate()
-		}
-		return true
-	})
+	for _, node := range c.nodesByHost.Range {
+		url, _ := node.(string)
+		c.nodes.For(url).Invalidate()
+	}
 }
 
 // Cluster asks each ResourceManager what it is.
@@ -127,4 +126,36 @@ func (c *Cluster) addCapacity(ctx context.Context, attributes map[string]string)
 	} {
 		attributes[name] = strconv.FormatInt(value, 10)
 	}
+}
+
+// WithEnvironment fills what the settings leave open from where Hadoop's command line would take it.
+func WithEnvironment(config yarnapi.Config) (yarnapi.Config, error) {
+	if len(config.Endpoints) == 0 {
+		dir := cmp.Or(os.Getenv("HADOOP_CONF_DIR"), os.Getenv("YARN_CONF_DIR"))
+		if dir == "" {
+			return config, errors.New(`no YARN cluster is configured: set yarn = { endpoints = ["http://host:8088"] } in the provider block, or HADOOP_CONF_DIR`)
+		}
+		cluster, err := hadoopconf.Read(dir)
+		if err != nil {
+			return config, fmt.Errorf("looking for the ResourceManagers in HADOOP_CONF_DIR: %w", err)
+		}
+		config.Endpoints = cluster.Endpoints
+		if cluster.Kerberos && config.Kerberos == nil && config.Password == "" {
+			config.Kerberos = &yarnapi.Kerberos{}
+		}
+	}
+	if config.User == "" && config.Kerberos == nil {
+		config.User = os.Getenv("HADOOP_USER_NAME")
+		if login, err := user.Current(); err == nil && config.User == "" && config.Password == "" {
+			config.User = login.Username
+		}
+	}
+	return config, nil
+}
+
+// poll asks until done is true, for as long as the patience or, if that is 0, the context lasts. It
+// outlasts a failed read, unless that is a denial or the app is gone. what completes "waiting for".
+func poll(ctx context.Context, patience time.Duration, what string, done func() (bool, error)) error {
+	passing := func(err error) bool { return !errors.Is(err, app.ErrDenied) && !errors.Is(err, app.ErrNotFound) }
+	return rollout.Poll{What: what, Patience: patience, Passing: passing}.Until(ctx, func(time.Time) (bool, error) { return done() })
 }

@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,10 +17,10 @@ import (
 const (
 	// fleetSize is the number of reads after which one list of the user's applications serves the rest.
 	fleetSize = 3
-	// masterPatience bounds the read of a service: the ResourceManager would ask a dead master for 15 minutes.
-	masterPatience = 35 * time.Second
-	// placementPatience is how long a container may wait for its place before a single look calls it unschedulable.
-	placementPatience = 4 * time.Second
+	// masterTimeout bounds the read of a service: the ResourceManager would ask a dead master for 15 minutes.
+	masterTimeout = 35 * time.Second
+	// placementTimeout is how long a container may wait for its place before a single look calls it unschedulable.
+	placementTimeout = 4 * time.Second
 )
 
 // appView is one look at a service or an application.
@@ -34,13 +35,13 @@ func (c *Cluster) application(ctx context.Context, id string, since time.Time) (
 	if since.IsZero() && (c.applicationReads.Add(1) > fleetSize || c.ownApplications.Holds(since)) {
 		// A list may be older than the caller's other answers, so it is trusted only for a state that lasts.
 		listed, _ := c.ownApplications.Get(ctx, since, c.listOwnApplications)
-		if application, found := listed[id]; found && (application.Ended() || application.State == yarnapi.StateRunning && !application.AwaitsRoom()) {
+		if application, found := listed[id]; found && (application.Ended() || application.State == yarnapi.StateRunning && !application.HasPendingContainers()) {
 			return &application, nil
 		}
 	}
 	application, err := c.api.Application(ctx, id)
 	if errors.Is(err, app.ErrNotFound) {
-		return nil, nil //nolint:nilnil // forgotten is an answer
+		return nil, nil //nolint:nilnil // An unknown id is no error.
 	}
 	return &application, err
 }
@@ -54,13 +55,13 @@ func (c *Cluster) listOwnApplications(ctx context.Context) (map[string]yarnapi.A
 	return byID, err
 }
 
-// lookAtService returns an error that wraps app.ErrNotFound if the user has no such service. known holds what the
-// caller knows already: Name, and perhaps Counts, Memory and the Application.
-func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, since time.Time) (appView, error) {
+// observeService returns an error that wraps app.ErrNotFound if the user has no such service. known holds what the
+// caller knows already: Name, and perhaps Counts, History and the Application.
+func (c *Cluster) observeService(ctx context.Context, known health.Evidence, since time.Time) (appView, error) {
 	evidence := known
 	service, err := c.readService(ctx, known.Name)
-	if isMasterTrouble(ctx, err) {
-		return c.lookWithoutMaster(ctx, evidence, err)
+	if ctx.Err() == nil && (errors.Is(err, errMasterSilent) || yarnapi.IsServerError(err)) {
+		return c.observeWithoutMaster(ctx, evidence, err)
 	}
 	if err != nil {
 		return appView{}, err
@@ -76,13 +77,13 @@ func (c *Cluster) lookAtService(ctx context.Context, known health.Evidence, sinc
 			return appView{}, err
 		}
 	}
-	return c.judge(ctx, evidence, since)
+	return c.evaluateWithNodes(ctx, evidence, since)
 }
 
 var errMasterSilent = errors.New("no answer from the service's master")
 
 func (c *Cluster) readService(ctx context.Context, name string) (yarnapi.Service, error) {
-	limited, cancel := context.WithTimeout(ctx, masterPatience)
+	limited, cancel := context.WithTimeout(ctx, masterTimeout)
 	defer cancel()
 	service, err := c.api.Service(limited, name)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
@@ -91,44 +92,35 @@ func (c *Cluster) readService(ctx context.Context, name string) (yarnapi.Service
 	return service, err
 }
 
-func isMasterTrouble(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && (errors.Is(err, errMasterSilent) || yarnapi.IsServerError(err))
-}
-
-// lookWithoutMaster falls back on the ResourceManager's record when the Services API cannot tell.
-func (c *Cluster) lookWithoutMaster(ctx context.Context, evidence health.Evidence, trouble error) (appView, error) {
-	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{User: c.api.User(), Name: evidence.Name, OnlyLive: true})
-	if err != nil {
-		return appView{}, err
+// observeWithoutMaster falls back on the ResourceManager's record when the Services API cannot reach the master.
+func (c *Cluster) observeWithoutMaster(ctx context.Context, evidence health.Evidence, trouble error) (appView, error) {
+	application, err := c.liveService(ctx, evidence.Name)
+	if application == nil {
+		return appView{}, cmp.Or(err, trouble)
 	}
-	index := slices.IndexFunc(applications, yarnapi.Application.IsService)
-	if index < 0 {
-		return appView{}, trouble
-	}
-	application := applications[index]
-	evidence.Application, evidence.ApplicationID = &application, application.ID
+	evidence.Application, evidence.ApplicationID = application, application.ID
 	evidence.Service, evidence.MasterSilent = &yarnapi.Service{ID: application.ID}, application.State == yarnapi.StateRunning
-	return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: []app.Warning{{
+	return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: []app.Warning{{
 		Summary: "The master of " + evidence.Name + " could not be read",
 		Detail:  "Neither its instances nor its definition were seen: " + trouble.Error(),
 	}}}, nil
 }
 
-// judge adds what the NodeManagers know.
-func (c *Cluster) judge(ctx context.Context, evidence health.Evidence, since time.Time) (appView, error) {
+// evaluateWithNodes adds what the NodeManagers know.
+func (c *Cluster) evaluateWithNodes(ctx context.Context, evidence health.Evidence, since time.Time) (appView, error) {
 	var warnings []app.Warning
 	if evidence.Application != nil {
-		visit := nodeVisit{cluster: c, evidence: &evidence, since: since}
+		visit := nodeReader{cluster: c, evidence: &evidence, since: since}
 		visit.gather(ctx)
 		warnings = visit.warnings()
 	}
-	return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
+	return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: warnings}, ctx.Err()
 }
 
-// observe looks once in a wait, which has its own patience, when its turn comes.
+// observe reads the app. A wait has its own time limit for placement, so it reads once, within the shared rate limit.
 func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since time.Time) (appView, error)) (appView, error) {
 	if !query.Waiting {
-		return lookPatiently(ctx, query.Since, look)
+		return observeUntilPlaced(ctx, query.Since, look)
 	}
 	if err := app.Pause(ctx, c.polls.Reserve().Delay()); err != nil {
 		return appView{}, err
@@ -136,10 +128,10 @@ func (c *Cluster) observe(ctx context.Context, query app.Query, look func(since 
 	return look(query.Since)
 }
 
-// lookPatiently looks again for a few seconds while containers wait for their place, as each one briefly does.
-func lookPatiently(ctx context.Context, since time.Time, look func(since time.Time) (appView, error)) (appView, error) {
+// observeUntilPlaced looks again for a few seconds while containers wait for their place, as each one briefly does.
+func observeUntilPlaced(ctx context.Context, since time.Time, look func(since time.Time) (appView, error)) (appView, error) {
 	var seen appView
-	err := rollout.Poll{What: "its containers to be placed", Patience: placementPatience}.Until(ctx, func(now time.Time) (done bool, err error) {
+	err := rollout.Poll{What: "its containers to be placed", Patience: placementTimeout}.Until(ctx, func(now time.Time) (done bool, err error) {
 		if seen.Facts.Components != nil {
 			since = now
 		}
@@ -156,4 +148,13 @@ func lookPatiently(ctx context.Context, since time.Time, look func(since time.Ti
 func mayHaveLanded(err error) bool {
 	_, lost := errors.AsType[*httpapi.LostAnswerError](err)
 	return lost || yarnapi.IsServerError(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// liveService returns the user's live application for a service, or nil.
+func (c *Cluster) liveService(ctx context.Context, name string) (*yarnapi.Application, error) {
+	live, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{User: c.api.User(), Name: name, OnlyLive: true})
+	if index := slices.IndexFunc(live, yarnapi.Application.IsService); index >= 0 {
+		return &live[index], nil
+	}
+	return nil, err
 }

@@ -26,7 +26,7 @@ func (s Services) Import(ctx context.Context, name string) (app.Imported, error)
 	}
 	// A master that is just starting, as after a killed create, will soon show the Yarnfile.
 	var service yarnapi.Service
-	err := rollout.Poll{Patience: launchPatience}.Until(ctx, func(time.Time) (done bool, err error) {
+	err := rollout.Poll{Patience: launchTimeout}.Until(ctx, func(time.Time) (done bool, err error) {
 		service, err = s.readService(ctx, name)
 		return !service.IsStub() || service.State != "ACCEPTED" && service.State != "STARTED", err
 	})
@@ -61,9 +61,6 @@ func lifetimeOf(application yarnapi.Application) int64 {
 
 // Import reads an application by its id. YARN never shows how one was submitted.
 func (j Jobs) Import(ctx context.Context, id string) (app.Imported, error) {
-	if !yarnapi.IsApplicationID(id) {
-		return app.Imported{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
-	}
 	application, err := j.api.Application(ctx, id)
 	if err != nil {
 		return app.Imported{}, err
@@ -83,11 +80,8 @@ func unreadable(id string, standIn definition.Object, why string) app.Imported {
 }
 
 func indented(tree definition.Object) string {
-	compact := definition.Marshal(tree)
 	var text bytes.Buffer
-	if json.Indent(&text, compact, "", "  ") != nil {
-		return string(compact)
-	}
+	_ = json.Indent(&text, definition.Marshal(tree), "", "  ") // Marshal gives valid JSON.
 	return text.String()
 }
 

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
@@ -19,7 +23,7 @@ import (
 // Inspect reads a service or any application, by its name or its id.
 func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
 	// A data source may be read after another provider's write, so it takes no answer from earlier in the run.
-	seen, err := lookPatiently(ctx, time.Now(), func(since time.Time) (appView, error) {
+	seen, err := observeUntilPlaced(ctx, time.Now(), func(since time.Time) (appView, error) {
 		if lookup.ID != "" {
 			return c.inspectID(ctx, lookup.ID, since)
 		}
@@ -37,14 +41,11 @@ func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observati
 }
 
 func (c *Cluster) inspectID(ctx context.Context, id string, since time.Time) (appView, error) {
-	if !yarnapi.IsApplicationID(id) {
-		return appView{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
-	}
 	application, err := c.application(ctx, id, since)
 	if err != nil || application == nil {
 		return missing("The ResourceManager does not know " + id + ": it never existed, or has ended and been forgotten."), err
 	}
-	return c.lookAtApplication(ctx, *application, since, true)
+	return c.observeApplication(ctx, *application, since, true)
 }
 
 func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, since time.Time) (appView, error) {
@@ -53,11 +54,11 @@ func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, since time
 		return appView{}, err
 	}
 	if len(applications) > 0 {
-		return c.lookAtApplication(ctx, slices.MaxFunc(applications, c.byRelevance), since, true)
+		return c.observeApplication(ctx, slices.MaxFunc(applications, c.byRelevance), since, true)
 	}
 	// A service outlasts the record of its application.
 	if yarnfile.IsName(lookup.Name) && cmp.Or(lookup.Scope, c.api.User()) == c.api.User() && c.servicesOn(ctx) {
-		if seen, err := c.lookAtService(ctx, health.Evidence{Name: lookup.Name}, since); !errors.Is(err, app.ErrNotFound) {
+		if seen, err := c.observeService(ctx, health.Evidence{Name: lookup.Name}, since); !errors.Is(err, app.ErrNotFound) {
 			return seen, err
 		}
 	}
@@ -82,13 +83,13 @@ func missing(why string) appView {
 	return appView{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(why)}}}}
 }
 
-// lookAtApplication asks the Services API about a service, and else goes by the ResourceManager's record.
-func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (appView, error) {
+// observeApplication asks the Services API about a service, and else goes by the ResourceManager's record.
+func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (appView, error) {
 	evidence := health.Evidence{Name: submission.Key(application.Name), Application: &application, ApplicationID: application.ID, Now: time.Now()}
 	own := application.User == c.api.User()
 	if application.IsService() && (own || !application.Ended()) && c.servicesOn(ctx) {
 		// Another user's service can be read where all share one folder (yarn.service.base.path).
-		seen, err := c.lookAtService(ctx, evidence, since)
+		seen, err := c.observeService(ctx, evidence, since)
 		switch gone := errors.Is(err, app.ErrNotFound); {
 		case gone && own && application.Ended():
 			return destroyed(evidence), nil
@@ -107,9 +108,9 @@ func (c *Cluster) lookAtApplication(ctx context.Context, application yarnapi.App
 		}
 	}
 	if !application.IsService() {
-		return appView{evidence: evidence, Finding: health.Judge(evidence), warnings: warnings}, ctx.Err()
+		return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: warnings}, ctx.Err()
 	}
-	seen, err := c.judge(ctx, evidence, since)
+	seen, err := c.evaluateWithNodes(ctx, evidence, since)
 	if !application.Ended() {
 		warnings = append(warnings, app.Warning{
 			Summary: "The components of " + evidence.Name + " could not be read",
@@ -127,8 +128,80 @@ func (c *Cluster) servicesOn(ctx context.Context) bool {
 
 // destroyed tells of a service of which only the record of its last application is left.
 func destroyed(evidence health.Evidence) appView {
-	facts := health.Judge(evidence).Facts
+	facts := health.Evaluate(evidence).Facts
 	seen := missing("The service has been destroyed. Its last application, " + evidence.ApplicationID + ", is " + evidence.Application.State + ".")
 	seen.evidence, seen.Facts.Master, seen.Facts.LastFailure = evidence, facts.Master, facts.LatestFailure()
 	return seen
+}
+
+// List reads a queue's applications from one list. YARN has no list of services, so each of them costs one more request.
+func (c *Cluster) List(ctx context.Context, filter app.Filter) (app.Fleet, error) {
+	since := time.Now()
+	fleet := app.Fleet{Apps: map[string]app.Facts{}}
+	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{Queue: filter.Scope})
+	if yarnapi.RefusedWith(err, "Unknown queue") {
+		fleet.Warnings = []app.Warning{{Summary: "YARN has no queue named " + filter.Scope, Detail: "No app is listed."}}
+		return fleet, nil
+	}
+	if err != nil {
+		return fleet, err
+	}
+	latest := map[string]yarnapi.Application{}
+	for _, application := range applications {
+		key := c.fleetKey(application)
+		if earlier, found := latest[key]; hasLabels(application, filter.Labels) && (!found || c.byRelevance(application, earlier) > 0) {
+			latest[key] = application
+		}
+	}
+
+	var mutex sync.Mutex
+	warnings := map[string]app.Warning{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for key, application := range latest {
+		group.Go(func() error {
+			seen, err := c.observeApplication(ctx, application, since, false)
+			mutex.Lock()
+			defer mutex.Unlock()
+			if seen.Facts.Phase != app.PhaseMissing {
+				seen.Facts.Known = seen.known(false)
+				fleet.Apps[key] = seen.Facts
+			}
+			for _, warning := range seen.warnings {
+				warnings[warning.Summary] = warning
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	fleet.Warnings = slices.SortedFunc(maps.Values(warnings), func(a, b app.Warning) int { return cmp.Compare(a.Summary, b.Summary) })
+	return fleet, err
+}
+
+// fleetKey is the id of the resource that would manage the application. Another user's service has that user before it.
+func (c *Cluster) fleetKey(application yarnapi.Application) string {
+	switch {
+	case !application.IsService():
+		return application.ID
+	case application.User != c.api.User():
+		return application.User + "/" + application.Name
+	}
+	return application.Name
+}
+
+// hasLabels finds a label among the tags as KEY=VALUE or KEY:VALUE, or as KEY alone if its value is empty.
+// YARN keeps tags in lower case.
+func hasLabels(application yarnapi.Application, labels map[string]string) bool {
+	for key, value := range labels {
+		spellings := []string{key + "=" + value, key + ":" + value, key + ": " + value}
+		if value == "" {
+			spellings = append(spellings, key)
+		}
+		if !slices.ContainsFunc(application.Tags(), func(tag string) bool {
+			return slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, tag) })
+		}) {
+			return false
+		}
+	}
+	return true
 }

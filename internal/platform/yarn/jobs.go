@@ -13,12 +13,9 @@ import (
 )
 
 // Jobs submits applications to the ResourceManager.
-type Jobs struct {
-	*Cluster
-}
+type Jobs struct{ *Cluster }
 
 var (
-	_ app.Client    = Jobs{}
 	_ app.Finder    = Jobs{}
 	_ app.Validator = Jobs{}
 )
@@ -32,14 +29,14 @@ func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Ob
 		if err != nil {
 			return appView{}, err
 		}
-		evidence := health.Evidence{Name: declared.Key, Application: application, ApplicationID: ref.ID, Memory: j.recall(m.Memory)}
-		return appView{evidence: evidence, Finding: health.Judge(evidence)}, nil
+		evidence := health.Evidence{Name: declared.Key, Application: application, ApplicationID: ref.ID, History: j.loadHistory(m.History)}
+		return appView{evidence: evidence, Finding: health.Evaluate(evidence)}, nil
 	})
 	if err != nil {
 		return app.Observation{}, err
 	}
 	seen.Facts.Known = seen.known(!submission.IsStandIn(declared.Normal))
-	m.Memory = j.memorize(seen, declared, query)
+	m.History = j.saveHistory(seen, declared, query)
 	observation := app.Observation{Facts: seen.Facts, Memo: app.WriteMemo(m), Marked: seen.marked()}
 	if seen.Facts.Master.State == app.MasterUnknown {
 		observation.Superseded = "the ResourceManager does not know " + ref.ID

@@ -22,19 +22,19 @@ const (
 	masterLogBytes = 256 << 10
 	// launchLogFile is written anew at the start of each run of a container.
 	launchLogFile = "prelaunch.out"
-	// maxLaunchReads bounds the requests for a large service in a crash loop. A few instances tell the story.
+	// maxLaunchReads bounds the requests for a large service in a crash loop. A few instances are enough to find the cause.
 	maxLaunchReads = 32
-	// silenceLasts is how long a NodeManager that failed to answer is left alone, so that a firewall costs one timeout.
-	silenceLasts = 15 * time.Second
+	// nodeRetryAfter is how long a NodeManager that failed to answer is left alone, so that a firewall costs one timeout.
+	nodeRetryAfter = 15 * time.Second
 )
 
-type silence struct {
+type nodeFailure struct {
 	until time.Time
 	err   error
 }
 
-// nodeVisit asks the NodeManagers about one application. What they do not tell is a warning, never an error.
-type nodeVisit struct {
+// nodeReader asks the NodeManagers about one application. A NodeManager that does not answer gives a warning, never an error.
+type nodeReader struct {
 	cluster  *Cluster
 	evidence *health.Evidence
 	since    time.Time
@@ -45,7 +45,7 @@ type nodeVisit struct {
 	failures map[string]error
 }
 
-func (v *nodeVisit) gather(ctx context.Context) {
+func (v *nodeReader) gather(ctx context.Context) {
 	evidence := v.evidence
 	v.nodeOf, v.failures = map[yarnapi.ContainerID]string{}, map[string]error{}
 	evidence.Reports, evidence.Launches = map[yarnapi.ContainerID]*yarnapi.NodeContainer{}, map[yarnapi.ContainerID]time.Time{}
@@ -76,7 +76,7 @@ func (v *nodeVisit) gather(ctx context.Context) {
 }
 
 // readReports first tries the NodeManagers that this run knows by their hosts, which spares a request for each app.
-func (v *nodeVisit) readReports(ctx context.Context) {
+func (v *nodeReader) readReports(ctx context.Context) {
 	v.place(v.evidence.Placements)
 	containers := v.evidence.Containers()
 	for _, container := range containers {
@@ -103,7 +103,7 @@ func (v *nodeVisit) readReports(ctx context.Context) {
 	v.askNodes(ctx, time.Now())
 }
 
-func (v *nodeVisit) place(placements []yarnapi.Placement) {
+func (v *nodeReader) place(placements []yarnapi.Placement) {
 	for _, placement := range placements {
 		v.nodeOf[placement.ContainerID] = placement.NodeHTTPAddress
 		v.cluster.learnNode(placement.NodeHTTPAddress)
@@ -116,7 +116,7 @@ func (c *Cluster) learnNode(node string) {
 	}
 }
 
-func (v *nodeVisit) askNodes(ctx context.Context, since time.Time) {
+func (v *nodeReader) askNodes(ctx context.Context, since time.Time) {
 	byNode := map[string][]yarnapi.ContainerID{}
 	for id, node := range v.nodeOf {
 		byNode[node] = append(byNode[node], id)
@@ -142,13 +142,13 @@ func (v *nodeVisit) askNodes(ctx context.Context, since time.Time) {
 }
 
 // ask sends a request to a NodeManager unless that has just failed to answer, and notes a failure.
-func (v *nodeVisit) ask(node string, request func() error) {
-	stored, _ := v.cluster.silentNodes.Load(node)
-	silent, _ := stored.(silence)
+func (v *nodeReader) ask(node string, request func() error) {
+	stored, _ := v.cluster.failedNodes.Load(node)
+	silent, _ := stored.(nodeFailure)
 	if time.Now().After(silent.until) {
 		began := time.Now()
 		if silent.err = request(); silent.err != nil && time.Since(began) > time.Second {
-			v.cluster.silentNodes.Store(node, silence{until: time.Now().Add(silenceLasts), err: silent.err})
+			v.cluster.failedNodes.Store(node, nodeFailure{until: time.Now().Add(nodeRetryAfter), err: silent.err})
 		}
 	}
 	if silent.err != nil {
@@ -158,7 +158,7 @@ func (v *nodeVisit) ask(node string, request func() error) {
 	}
 }
 
-func (v *nodeVisit) warnings() []app.Warning {
+func (v *nodeReader) warnings() []app.Warning {
 	if len(v.failures) == 0 {
 		return nil
 	}

@@ -17,17 +17,17 @@ import (
 )
 
 const (
-	// masterStartPatience is how long a change waits for a master that is starting.
-	masterStartPatience = 2 * time.Minute
-	// cancelPatience is how long a cancel may touch no container before it counts as stuck.
-	cancelPatience = 10 * time.Second
+	// masterStartTimeout is how long a change waits for a master that is starting.
+	masterStartTimeout = 2 * time.Minute
+	// cancelTimeout is how long a cancel may touch no container before it counts as stuck.
+	cancelTimeout = 10 * time.Second
 )
 
-// awaitRest returns the live Yarnfile once a master runs and no upgrade does.
-func (w *serviceWrite) awaitRest(ctx context.Context, edits yarnfile.Edits) (yarnfile.Live, error) {
+// awaitIdle returns the live Yarnfile once a master runs and no upgrade does.
+func (w *serviceWrite) awaitIdle(ctx context.Context, edits yarnfile.Edits) (yarnfile.Live, error) {
 	var service yarnapi.Service
 	awaitMaster := func() error {
-		return poll(ctx, masterStartPatience, "the master of "+w.name+" to answer", func() (done bool, err error) {
+		return poll(ctx, masterStartTimeout, "the master of "+w.name+" to answer", func() (done bool, err error) {
 			service, err = w.readService(ctx, w.name)
 			return !service.IsStub(), err
 		})
@@ -36,7 +36,8 @@ func (w *serviceWrite) awaitRest(ctx context.Context, edits yarnfile.Edits) (yar
 		return yarnfile.Live{}, err
 	}
 	if service.Upgrading() {
-		// An upgrade that we know of leads to another definition. One that we do not may be an interrupted apply's.
+		// An upgrade that state records is for an earlier definition, and is cancelled. Any other may come from an
+		// interrupted apply of this definition, and is given time to finish.
 		if err := w.endUpgrade(ctx, service, w.memo.Version != "" && edits.NeedUpgrade()); err != nil {
 			return yarnfile.Live{}, err
 		}
@@ -57,14 +58,14 @@ func (w *serviceWrite) endUpgrade(ctx context.Context, service yarnapi.Service, 
 				service = now
 				return !now.Upgrading() || slices.ContainsFunc(facts.RankedProblems(), failsReadiness)
 			})
-			if !isHopeless(ctx, err) && (err != nil || !service.Upgrading()) {
+			if !endedByFailure(ctx, err) && (err != nil || !service.Upgrading()) {
 				return err
 			}
 		}
 		if err := w.api.CancelUpgrade(ctx, w.name); err != nil && !mayHaveLanded(err) {
 			return fmt.Errorf("cancelling the earlier upgrade: %w", err)
 		}
-		err := poll(ctx, effectPatience, "the master to cancel the earlier upgrade", func() (bool, error) {
+		err := poll(ctx, effectTimeout, "the master to cancel the earlier upgrade", func() (bool, error) {
 			service, err := w.readService(ctx, w.name)
 			return !service.Upgrading() || service.State == yarnapi.ServiceCancelling, err
 		})
@@ -72,22 +73,22 @@ func (w *serviceWrite) endUpgrade(ctx context.Context, service yarnapi.Service, 
 			return err
 		}
 	}
-	w.memo.Version, w.memo.Memory.Exits = "", nil
+	w.memo.Version, w.memo.History.Exits = "", nil
 	err := w.finishCancel(ctx)
-	if stopped, waited := errors.AsType[*rollout.Error](err); waited && isHopeless(ctx, err) {
+	if stopped, waited := errors.AsType[*rollout.Error](err); waited && endedByFailure(ctx, err) {
 		w.memo.Refused = yarnfile.Digest(w.wanted())
 		stopped.Reason += ". The earlier upgrade was cancelled, but the service has not recovered, so the next plan replaces it"
 	}
 	return err
 }
 
-// failsReadiness finds an instance that has been unready for minutes. That ends no wait, but an upgrade that we did not start is given up.
+// failsReadiness finds an instance that has been unready for minutes, which is reason to cancel someone else's upgrade.
 func failsReadiness(problem app.Problem) bool {
 	return problem.Severity == app.Failing && problem.Cause == app.CauseHealthCheckFailed
 }
 
-// isHopeless reports a wait that ended for the state of the service, and not for lack of time or sight.
-func isHopeless(ctx context.Context, err error) bool {
+// endedByFailure reports whether a wait ended because the service failed, and not because of a timeout or failed reads.
+func endedByFailure(ctx context.Context, err error) bool {
 	stopped, waited := errors.AsType[*rollout.Error](err)
 	return waited && ctx.Err() == nil && stopped.Outcome != rollout.Unseen
 }
@@ -99,7 +100,7 @@ func (w *serviceWrite) finishCancel(ctx context.Context) error {
 	err := w.awaitService(ctx, func(service yarnapi.Service, _ app.Facts) bool {
 		if !health.CancelIdles(service) {
 			busyAt = time.Now()
-		} else if time.Since(busyAt) > cancelPatience {
+		} else if time.Since(busyAt) > cancelTimeout {
 			stuckApplication = service.ID
 		}
 		return stuckApplication != "" || !service.Upgrading()
@@ -124,7 +125,7 @@ func (w *serviceWrite) awaitService(ctx context.Context, wanted func(yarnapi.Ser
 	_, err := rollout.Wait(ctx, rollout.Watch{
 		Options: options,
 		Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
-			seen, err := w.lookAtService(ctx, health.Evidence{Name: w.name}, since)
+			seen, err := w.observeService(ctx, health.Evidence{Name: w.name}, since)
 			if errors.Is(err, app.ErrNotFound) {
 				service = yarnapi.Service{}
 				return app.Observation{Gone: true}, nil
@@ -142,14 +143,14 @@ func (w *serviceWrite) awaitService(ctx context.Context, wanted func(yarnapi.Ser
 // upgradeIfNeeded reports whether the upgrade also does the restart, if one is asked for. YARN drops a flex during an
 // upgrade, so with one to follow it waits for the end.
 func (w *serviceWrite) upgradeIfNeeded(ctx context.Context, live yarnfile.Live, wanted definition.Object, edits yarnfile.Edits, restart string, flexFollows bool) (restarts bool, err error) {
-	situation := w.memo.Situation
-	if !situation.RestartsInPlace(w.wanted()) {
+	conditions := w.memo.Conditions
+	if !conditions.RestartsInPlace(w.wanted()) {
 		restart = ""
 	}
 	upgrade := live.Upgrade(wanted, w.launchLifetime(), restart)
 	upgrade.MarkSecrets(w.wanted())
 	required := live.Upgrade(wanted, 0, "").Restarts() || edits.Quicklinks
-	relabel := edits.Version && !live.HasVersion(yarnfile.Version(wanted)) && situation.UpgradeObstacle(w.wanted()) == ""
+	relabel := edits.Version && !live.HasVersion(yarnfile.Version(wanted)) && conditions.WhyNotUpgradable(w.wanted()) == ""
 	if yarnfile.IncludesServices(wanted) || !required && !upgrade.Restarts() && !relabel {
 		return false, nil
 	}
@@ -172,7 +173,7 @@ func (w *serviceWrite) upgradeIfNeeded(ctx context.Context, live yarnfile.Live, 
 		w.memo.Refused = yarnfile.Digest(w.wanted())
 		return false, fmt.Errorf("YARN refused the upgrade, and the service is untouched: %w\nThe next plan replaces the service instead", err)
 	}
-	w.memo.StaleLinks, w.memo.Memory.Exits = w.memo.StaleLinks || edits.Quicklinks, nil
+	w.memo.StaleLinks, w.memo.History.Exits = w.memo.StaleLinks || edits.Quicklinks, nil
 
 	if flexFollows || restart == "" && w.write.Comparison.Restart != "" {
 		return restart != "", w.awaitService(ctx, func(service yarnapi.Service, _ app.Facts) bool { return !service.Upgrading() })

@@ -14,12 +14,9 @@ import (
 )
 
 // Services deploys Yarnfiles through the Services API.
-type Services struct {
-	*Cluster
-}
+type Services struct{ *Cluster }
 
 var (
-	_ app.Client    = Services{}
 	_ app.Finder    = Services{}
 	_ app.Validator = Services{}
 )
@@ -27,11 +24,11 @@ var (
 // Observe looks at a service. Only the lack of a stored Yarnfile means that it is gone: a dead one is still there.
 func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
 	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
-	known := health.Evidence{Name: declared.Key, Counts: m.Counts, Memory: s.recall(m.Memory), Endless: yarnfile.IsEndless(declared.Normal)}
+	known := health.Evidence{Name: declared.Key, Counts: m.Counts, History: s.loadHistory(m.History), Endless: yarnfile.IsEndless(declared.Normal)}
 	if known.Counts == nil && !yarnfile.IsStandIn(declared.Normal) {
 		known.Counts = yarnfile.Counts(declared.Normal)
 	}
-	seen, err := s.observe(ctx, query, func(since time.Time) (appView, error) { return s.lookAtService(ctx, known, since) })
+	seen, err := s.observe(ctx, query, func(since time.Time) (appView, error) { return s.observeService(ctx, known, since) })
 	if errors.Is(err, app.ErrNotFound) {
 		return app.Observation{Gone: true}, nil
 	}
@@ -42,7 +39,7 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 	service := *seen.evidence.Service
 	seen.Facts.Known = seen.known(!yarnfile.IsStandIn(declared.Normal))
 	observation := app.Observation{Facts: seen.Facts, Warnings: seen.warnings, Superseded: m.superseded(service), Marked: seen.marked()}
-	m.Memory = s.memorize(seen, declared, query)
+	m.History = s.saveHistory(seen, declared, query)
 	if application := seen.evidence.Application; application != nil {
 		m.Tokens = m.Tokens.WithUser(application.User)
 	}
@@ -53,7 +50,7 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 		}
 	}
 	if !query.Waiting {
-		if observation.Live, err = s.assess(ctx, &m, seen, ref.Spec); err != nil {
+		if observation.Live, err = s.readConditions(ctx, &m, seen, ref.Spec); err != nil {
 			return app.Observation{}, err
 		}
 	}
@@ -64,7 +61,7 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 // superseded says how the service is no longer on its way to the version that was written.
 func (m memo) superseded(service yarnapi.Service) string {
 	switch {
-	case m.Memory.Application != "" && service.ID != "" && service.ID != m.Memory.Application:
+	case m.History.Application != "" && service.ID != "" && service.ID != m.History.Application:
 		return "someone else has launched the service again, as " + service.ID
 	case service.IsStub() || m.Version == "":
 		return ""
@@ -78,11 +75,11 @@ func (m memo) superseded(service yarnapi.Service) string {
 	return ""
 }
 
-// assess notes what a change would meet with, and returns the live definition if it can be told.
-func (s Services) assess(ctx context.Context, m *memo, seen appView, spec app.Spec) (*app.Spec, error) {
+// readConditions fills in the memo's Conditions, and returns the live definition if the master shows it.
+func (s Services) readConditions(ctx context.Context, m *memo, seen appView, spec app.Spec) (*app.Spec, error) {
 	service, application := *seen.evidence.Service, seen.evidence.Application
-	m.Upgrading, m.Held = service.Upgrading(), health.Held(service)
-	m.Unsteady = seen.unhealthy()
+	m.Upgrading, m.AwaitingDependencies = service.Upgrading(), health.AwaitingDependencies(service)
+	m.Unhealthy = !service.IsStub() && (service.State != yarnapi.ServiceStable || !seen.Facts.State().Healthy())
 	// A master that has its container is about to answer, as after a failover.
 	m.Down = application == nil || application.Ended() || application.State != yarnapi.StateRunning && application.RunningContainers <= 0 && app.Troubled(seen.Facts.Problems)
 	if service.IsStub() || m.Down {
@@ -98,7 +95,7 @@ func (s Services) assess(ctx context.Context, m *memo, seen appView, spec app.Sp
 	if err != nil {
 		return nil, err
 	}
-	m.Shared = live.Shared()
+	m.Shared = live.Shared
 	switch {
 	case !m.Upgrading:
 		m.setVersion(service.Version)
@@ -109,18 +106,12 @@ func (s Services) assess(ctx context.Context, m *memo, seen appView, spec app.Sp
 	// A master shows a mix of two definitions during an upgrade, and an included service's components as its own.
 	object := spec.Objects[0]
 	if m.Upgrading || yarnfile.IncludesServices(object.Normal) {
-		object.Normal = live.Recounted(object.Normal)
+		object.Normal = live.WithLiveCounts(object.Normal)
 	} else {
-		object.Normal = yarnfile.WithPlainSecrets(live.Drifted(object.Normal, m.Tokens, m.StaleLinks), object.Normal)
+		object.Normal = yarnfile.WithPlainSecrets(live.WithDrift(object.Normal, m.Tokens, m.StaleLinks), object.Normal)
 	}
 	spec.Objects = []app.Object{object}
 	return &spec, nil
-}
-
-// unhealthy reports whether a running master has instances that are not as they should be.
-func (s appView) unhealthy() bool {
-	service := s.evidence.Service
-	return !service.IsStub() && (service.State != yarnapi.ServiceStable || !s.Facts.State().Healthy())
 }
 
 func (m *memo) setVersion(version string) {
@@ -177,7 +168,7 @@ func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, erro
 	return receipt, err
 }
 
-// serviceWrite is one Apply on its way.
+// serviceWrite holds the state of one Apply.
 type serviceWrite struct {
 	Services
 	write app.Write
@@ -187,29 +178,26 @@ type serviceWrite struct {
 	written, unsure bool
 }
 
-// Delete destroys a service.
 func (s Services) Delete(ctx context.Context, deletion app.Deletion) error {
 	defer s.wrote()
 	return s.destroy(ctx, deletion.Keys[0], deletion.Reason)
 }
 
-// destroyPatience covers the graceful stop of a master, during which YARN refuses to destroy its service.
-const destroyPatience = 30 * time.Second
+// destroyTimeout covers the graceful stop of a master, during which YARN refuses to destroy its service.
+const destroyTimeout = 30 * time.Second
 
 // destroy kills first if there is a reason to record, since a graceful stop has no place for one.
 func (s Services) destroy(ctx context.Context, name, reason string) error {
 	if reason != "" {
-		live, err := s.api.Applications(ctx, yarnapi.ApplicationFilter{User: s.api.User(), Name: name, OnlyLive: true})
+		live, err := s.liveService(ctx, name)
+		if live != nil {
+			err = s.kill(ctx, live.ID, reason)
+		}
 		if err != nil {
 			return err
 		}
-		if index := slices.IndexFunc(live, yarnapi.Application.IsService); index >= 0 {
-			if err := s.kill(ctx, live[index].ID, reason); err != nil {
-				return err
-			}
-		}
 	}
-	return poll(ctx, destroyPatience, "YARN to destroy "+name, func() (bool, error) {
+	return poll(ctx, destroyTimeout, "YARN to destroy "+name, func() (bool, error) {
 		err := s.api.DestroyService(ctx, name)
 		// YARN refuses while the master is still stopping, and reports a failed clean-up of ZooKeeper when all else is gone.
 		if yarnapi.IsServerError(err) {

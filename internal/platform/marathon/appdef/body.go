@@ -70,10 +70,8 @@ func setNetworking(body, normal object, server Version) {
 }
 
 func copyKey(target, source object, key string) {
-	if source[key] == nil {
+	if target[key] = source[key]; source[key] == nil {
 		delete(target, key)
-	} else {
-		target[key] = source[key]
 	}
 }
 
@@ -87,21 +85,18 @@ type Update struct {
 }
 
 // target returns the normal form that the server is to hold, with the secrets in it.
-func (u Update) target() (object, Choices) {
-	_, choices := u.Live.withoutChoices(u.From)
-	target := u.Secrets.Fill(choices.next(u.From, u.To, choices.current(u.From)))
-	for _, path := range u.Ignore {
-		definition.Overlay(target, u.Live.normal, path)
-	}
-	return target, choices
+func (u Update) target() (object, ServerDefaults) {
+	_, defaults := u.Live.withoutServerDefaults(u.From)
+	target := u.Secrets.Fill(defaults.next(u.From, u.To, defaults.current(u.From)))
+	return WithValuesAt(target, u.Live.normal, u.Ignore), defaults
 }
 
 // ReplacingBody returns the request that replaces the whole definition. It is what the user wrote, except where
-// the server's choices and other owners' values have to be kept.
+// the server's defaults and other owners' values have to be kept.
 func (u Update) ReplacingBody() definition.Object {
-	target, choices := u.target()
+	target, defaults := u.target()
 	body := CreateBody(u.To, u.Live.server, u.Secrets)
-	written := u.Secrets.Fill(choices.stored(storedForm(u.To.Source, 0, nil)))
+	written := u.Secrets.Fill(defaults.stored(storedForm(u.To.Source, 0, nil)))
 	for _, key := range differingKeys(written, target) {
 		switch {
 		case slices.Contains(networkingKeys, key):
@@ -163,4 +158,34 @@ func (l Live) Holds(request definition.Object, merging bool) bool {
 	sent := app.Object{Source: request, Normal: storedForm(request, 0, nil)}
 	projected, _ := l.Project(sent)
 	return definition.Equal(projected, sent.Normal)
+}
+
+// ConfidentialLabel holds the secrets.Paths of an app that has write-only secrets. It is never compared, and
+// changes only in a request that replaces the definition, and so restarts the app anyway.
+const ConfidentialLabel = "APPDEPLOY_CONFIDENTIAL"
+
+// markSecrets gives a request the label, if the normal form that it stands for has placeholders.
+func markSecrets(body, normal object) {
+	if paths := secrets.PathsOf(normal); len(paths) > 0 {
+		labels := object{}
+		maps.Copy(labels, definition.At[object](body, "labels"))
+		labels[ConfidentialLabel] = paths.Mark()
+		body["labels"] = labels
+	}
+}
+
+func dropSecretMark(tree object) {
+	labels := definition.At[object](tree, "labels")
+	if delete(labels, ConfidentialLabel); len(labels) == 0 {
+		delete(tree, "labels")
+	}
+}
+
+func (l Live) secretMark() string {
+	return definition.At[string](l.printed, "labels", ConfidentialLabel)
+}
+
+// WithoutSecrets returns a normal form of the live app with placeholders where its label says that secrets are.
+func (l Live) WithoutSecrets(normal definition.Object) definition.Object {
+	return secrets.ReadMark(l.secretMark()).Hide(normal, definition.At[string](normal, "id"))
 }

@@ -9,8 +9,8 @@ import (
 	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
-// current returns a projected app as the server holds it, with its choices put back.
-func (c Choices) current(from app.Object) object {
+// current returns a projected app as the server holds it, with its defaults put back.
+func (c ServerDefaults) current(from app.Object) object {
 	tree := c.stored(from.Normal)
 	entries, numberKey := explicitPorts(tree), portsOf(tree).numberKey
 	for i, entry := range entries {
@@ -23,7 +23,7 @@ func (c Choices) current(from app.Object) object {
 }
 
 // next returns what the server will hold once an app is replaced by another. Values that neither sets stay as they are.
-func (c Choices) next(from, to app.Object, current object) object {
+func (c ServerDefaults) next(from, to app.Object, current object) object {
 	tree := c.stored(to.Normal)
 	// Marathon fills zeros from left to right with the earlier ports that it could have assigned and that are not named.
 	named, declared := portsOf(tree).numbers(), portsOf(from.Normal).numbers()
@@ -47,8 +47,8 @@ func (c Choices) next(from, to app.Object, current object) object {
 	return tree
 }
 
-// fill puts the server's choices into the fields that an app does not set.
-func (c Choices) fill(tree object, declared app.Object, role string) {
+// fill puts the server's defaults into the fields that an app does not set.
+func (c ServerDefaults) fill(tree object, declared app.Object, role string) {
 	for key, old := range oldDefaults {
 		inherited := slices.Contains(c.OldDefaults, key) || old.usedBy(c.Server.Version)
 		if inherited && isUnset(declared, key) && (key != "unreachableStrategy" || !IsResident(tree)) {
@@ -68,17 +68,17 @@ func (c Choices) fill(tree object, declared app.Object, role string) {
 	}
 }
 
-// ChoicesShownBy stands in for a server's record when two definitions are compared without one: an app that
-// was pasted from an answer shows its server's release and choices.
-func ChoicesShownBy(from, to app.Object) Choices {
+// InferServerDefaults stands in for a server's record when two definitions are compared without one: an app that
+// was pasted from an answer shows its server's release and defaults.
+func InferServerDefaults(from, to app.Object) ServerDefaults {
 	for _, pair := range [][2]app.Object{{from, to}, {to, from}} {
 		if written := definition.At[object](pair[0].Origin.Root); written["versionInfo"] != nil {
-			_, choices := ReadLive(written, Server{}).withoutChoices(pair[1])
-			choices.PortlessCheck = false
-			return choices
+			_, defaults := ReadLive(written, Server{}).withoutServerDefaults(pair[1])
+			defaults.PortlessCheck = false
+			return defaults
 		}
 	}
-	return Choices{}
+	return ServerDefaults{}
 }
 
 // Step is what it takes to turn one app into another.
@@ -88,35 +88,36 @@ type Step struct {
 	Replaces bool
 	// MovesPorts is true if the service ports may change.
 	MovesPorts bool
-	// Surprise explains an action that is costlier than the difference suggests.
-	Surprise string
+	// Reason explains an action that is costlier than the difference suggests.
+	Reason string
 }
 
 // Compare predicts what Marathon's deployment planner does with a change. newSecrets is true when the values behind
 // the placeholders are to be written again.
-func (c Choices) Compare(from, to app.Object, newSecrets bool) Step {
+func (c ServerDefaults) Compare(from, to app.Object, newSecrets bool) Step {
 	current := c.current(from)
 	next := c.next(from, to, current)
 	changed := differingKeys(current, next)
 	step := Step{
-		Replaces:   newSecrets || slices.ContainsFunc(changed, func(key string) bool { return !isMergeable(key) }),
+		// Marathon changes only these two keys without a restart.
+		Replaces:   newSecrets || slices.ContainsFunc(changed, func(key string) bool { return key != "instances" && key != "executorResources" }),
 		MovesPorts: !slices.Equal(portsOf(current).numbers(), portsOf(next).numbers()),
 	}
 	if len(changed) == 0 && !newSecrets {
 		return step
 	}
-	step.Surprise = cmp.Or(residentConflict(current, next), c.mergeConflict(current, next))
+	step.Reason = cmp.Or(residentConflict(current, next), c.mergeConflict(current, next))
 	switch {
-	case step.Surprise != "":
+	case step.Reason != "":
 		step.Action = app.ActionRecreate
 	case intAt(next, "instances") == 0 && (step.Replaces || slices.Contains(changed, "instances")):
 		step.Action = app.ActionScale
 	case step.Replaces:
 		step.Action = app.ActionRestart
 	case c.Server.Version == v0_15:
-		step.Action, step.Surprise = app.ActionRestart, "Marathon 0.15.0 restarts an app on every write, even for a new count"
+		step.Action, step.Reason = app.ActionRestart, "Marathon 0.15.0 restarts an app on every write, even for a new count"
 	case c.PortlessCheck:
-		step.Action, step.Surprise = app.ActionRestart, "it has a health check without a portIndex, which Marathon adds on any write"
+		step.Action, step.Reason = app.ActionRestart, "it has a health check without a portIndex, which Marathon adds on any write"
 	case slices.Contains(changed, "instances"):
 		step.Action = app.ActionScale
 	default:
@@ -125,16 +126,9 @@ func (c Choices) Compare(from, to app.Object, newSecrets bool) Step {
 	return step
 }
 
-// isMergeable reports the keys that Marathon changes without a restart.
-func isMergeable(key string) bool { return key == "instances" || key == "executorResources" }
-
 // residentConflict follows AppDefinition.residentUpdateIsValid.
 func residentConflict(current, next object) string {
-	if !IsResident(current) && !IsResident(next) {
-		return ""
-	}
-	before, after := reservation(current), reservation(next)
-	if changed := differingKeys(before, after); len(changed) > 0 {
+	if changed := differingKeys(reservation(current), reservation(next)); len(changed) > 0 && (IsResident(current) || IsResident(next)) {
 		return "Marathon cannot change the " + schema.Summary(changed) + " of an app that has or gains a persistent volume"
 	}
 	return ""
@@ -164,12 +158,9 @@ func reservation(tree object) object {
 }
 
 // mergeConflict finds a removal that a server before 1.4 cannot be asked for, since its PUT always merges.
-func (c Choices) mergeConflict(current, next object) string {
-	if !c.Server.Version.before(v1_4) {
-		return ""
-	}
+func (c ServerDefaults) mergeConflict(current, next object) string {
 	for _, key := range []string{"cmd", "user", "container", "acceptedResourceRoles", "taskKillGracePeriodSeconds"} {
-		if current[key] != nil && next[key] == nil {
+		if c.Server.Version.before(v1_4) && current[key] != nil && next[key] == nil {
 			return "Marathon before 1.4 cannot remove " + key + " from an app"
 		}
 	}
@@ -177,7 +168,7 @@ func (c Choices) mergeConflict(current, next object) string {
 }
 
 // Unsupported names the top-level keys of an app that its server is too old or too new to store.
-func (c Choices) Unsupported(declared app.Object) string {
+func (c ServerDefaults) Unsupported(declared app.Object) string {
 	var keys []string
 	for key := range declared.Normal {
 		if !appType.Fields[key].StoredBy(int(c.Server.Version)) {

@@ -18,7 +18,6 @@ func ResolveID(group, id string) string {
 	return path.Join("/", group, id)
 }
 
-// Segments splits an absolute id.
 func Segments(id string) []string {
 	return strings.FieldsFunc(id, func(r rune) bool { return r == '/' })
 }

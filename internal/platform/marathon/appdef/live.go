@@ -25,8 +25,8 @@ func (s Server) assigns(port int) bool {
 	return port >= cmp.Or(s.MinPort, 10000) && port < cmp.Or(s.MaxPort, 20000)
 }
 
-// Choices is what a server picked for the fields that an app's definition does not set. It holds nothing that the user wrote.
-type Choices struct {
+// ServerDefaults is what a server picked for the fields that an app's definition does not set. It holds nothing that the user wrote.
+type ServerDefaults struct {
 	Server Server `json:"server"`
 	// Ports are the service ports, in order.
 	Ports []int `json:"ports,omitempty"`
@@ -74,15 +74,20 @@ func ReadLive(printed definition.Object, server Server) Live {
 
 // SameAs reports whether two readings of an app hold one definition, outside the ignored paths.
 func (l Live) SameAs(other Live, ignored []definition.Path) bool {
-	normal := definition.CloneObject(l.normal)
-	for _, path := range ignored {
-		definition.Overlay(normal, other.normal, path)
+	return definition.Equal(WithValuesAt(l.normal, other.normal, ignored), other.normal)
+}
+
+// WithValuesAt returns a copy of tree that has source's values at the paths.
+func WithValuesAt(tree, source definition.Object, paths []definition.Path) definition.Object {
+	tree = definition.CloneObject(tree)
+	for _, path := range paths {
+		definition.Overlay(tree, source, path)
 	}
-	return definition.Equal(normal, other.normal)
+	return tree
 }
 
 // stored returns the part of a normal form that the server would keep.
-func (c Choices) stored(normal object) object {
+func (c ServerDefaults) stored(normal object) object {
 	if !c.Server.Version.before(v1_5) && normal["healthChecks"] != nil {
 		normal = definition.CloneObject(normal)
 		for _, check := range definition.Objects(normal, "healthChecks") {
@@ -106,11 +111,11 @@ func isUnset(declared app.Object, key string) bool {
 	return declared.Normal[key] == nil && declared.Source[key] == nil
 }
 
-// Project returns the declared app's normal form with the live app's drift put in, and the server's own choices,
+// Project returns the declared app's normal form with the live app's drift put in, and the server's own defaults,
 // which are no drift.
-func (l Live) Project(declared app.Object) (definition.Object, Choices) {
-	tree, choices := l.withoutChoices(declared)
-	expected := choices.stored(declared.Normal)
+func (l Live) Project(declared app.Object) (definition.Object, ServerDefaults) {
+	tree, defaults := l.withoutServerDefaults(declared)
+	expected := defaults.stored(declared.Normal)
 	projected := maps.Clone(declared.Normal)
 	for _, key := range differingKeys(expected, tree) {
 		switch {
@@ -120,7 +125,7 @@ func (l Live) Project(declared app.Object) (definition.Object, Choices) {
 			delete(projected, key)
 		}
 	}
-	return projected, choices
+	return projected, defaults
 }
 
 func differingKeys(a, b object) []string {
@@ -131,23 +136,23 @@ func differingKeys(a, b object) []string {
 	return slices.Compact(keys)
 }
 
-// withoutChoices returns the live app without the values that the server picked for fields that declared does not set.
-func (l Live) withoutChoices(declared app.Object) (object, Choices) {
+// withoutServerDefaults returns the live app without the values that the server picked for fields that declared does not set.
+func (l Live) withoutServerDefaults(declared app.Object) (object, ServerDefaults) {
 	tree := definition.CloneObject(l.normal)
-	choices := Choices{Server: l.server, Ports: ServicePorts(l), PortlessCheck: l.portlessCheck}
+	defaults := ServerDefaults{Server: l.server, Ports: ServicePorts(l), PortlessCheck: l.portlessCheck}
 	for _, key := range slices.Sorted(maps.Keys(declared.Normal)) {
 		if _, known := appType.Fields[key]; !known && l.printed[key] != nil {
-			tree[key], choices.Extra = l.printed[key], append(choices.Extra, key)
+			tree[key], defaults.Extra = l.printed[key], append(defaults.Extra, key)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(oldDefaults)) {
 		if isUnset(declared, key) && definition.Equal(tree[key], oldDefaults[key].value) {
 			delete(tree, key)
-			choices.OldDefaults = append(choices.OldDefaults, key)
+			defaults.OldDefaults = append(defaults.OldDefaults, key)
 		}
 	}
 	if isUnset(declared, "role") {
-		choices.Role = definition.At[string](tree, "role")
+		defaults.Role = definition.At[string](tree, "role")
 		delete(tree, "role")
 	}
 	networks := definition.Objects(tree, "networks")
@@ -156,7 +161,7 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 			continue
 		}
 		if name := definition.At[string](networks[i], "name"); name != "" {
-			choices.Network = name
+			defaults.Network = name
 			delete(networks[i], "name")
 		}
 	}
@@ -164,13 +169,13 @@ func (l Live) withoutChoices(declared app.Object) (object, Choices) {
 	fetched := definition.Objects(tree, "fetch")
 	for i, uri := range definition.At[nodes](declared.Source, "uris") {
 		if written := definition.At[string](uri); i < len(fetched) && secrets.HasPlaceholder(written) {
-			fetched[i]["extract"] = isArchive(written)
+			fetched[i]["extract"] = archive.MatchString(written)
 		}
 	}
-	choices.UnnamedPort = l.unassignPorts(tree, portsOf(declared.Normal))
+	defaults.UnnamedPort = l.unassignPorts(tree, portsOf(declared.Normal))
 	appType.Shorten(tree)
 	dropPortDefaults(tree)
-	return tree, choices
+	return tree, defaults
 }
 
 func (l Live) unassignPorts(tree object, declared portList) (unnamed bool) {

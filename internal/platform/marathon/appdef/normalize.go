@@ -3,7 +3,9 @@
 package appdef
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,25 +25,21 @@ type reader struct {
 	discarded []string
 }
 
-// printedAliases are the spellings of enums that only a server's output may have.
-var printedAliases = map[string]string{protocolBothOld: protocolBoth}
-
 // storedForm returns the normal form of what a server of this version keeps of an app. It refuses nothing.
 func storedForm(tree object, server Version, extra []string) object {
 	r := reader{Reader: schema.Reader{Version: int(server)}, printed: true, extra: extra}
 	return r.normalize(tree)
 }
 
-// keepsUnknown trusts a server that is unknown, or newer than the schema, with any key.
-func (r *reader) keepsUnknown(path definition.Path) bool {
-	return !Version(r.Version).before(v1_12) || len(path) == 1 && slices.Contains(r.extra, path[0].Field)
-}
-
 // normalize returns the short normal form of an app whose ids are absolute: today's syntax, without defaults.
 func (r *reader) normalize(written object) object {
-	r.KeepUnknown, r.Unchecked = r.keepsUnknown, secrets.HasPlaceholder
+	r.Unchecked = secrets.HasPlaceholder
+	// A server that is unknown, or newer than the schema, may store any key.
+	r.KeepUnknown = func(path definition.Path) bool {
+		return !Version(r.Version).before(v1_12) || len(path) == 1 && slices.Contains(r.extra, path[0].Field)
+	}
 	if r.printed {
-		r.Aliases = printedAliases
+		r.Aliases = map[string]string{protocolBothOld: protocolBoth} // Only a server's output may have this spelling.
 	}
 	written = maps.Clone(written)
 	for _, key := range outputKeys {
@@ -66,7 +64,11 @@ func (r *reader) normalize(written object) object {
 	}
 
 	r.normalizeHealthChecks(tree)
-	r.normalizeContainer(tree)
+	if container := definition.At[object](tree, "container"); container["type"] == "MESOS" {
+		r.discard(definition.At[object](container, "docker"), definition.Fields("container", "docker", "privileged"), false)
+	} else {
+		r.discard(container, definition.Fields("container", "linuxInfo"), nil)
+	}
 	r.normalizeStrategies(tree)
 	appType.Shorten(tree)
 	dropPortDefaults(tree)
@@ -92,14 +94,8 @@ func trimConstraints(tree object) {
 	}
 }
 
-var archiveSuffixes = []string{".tar", ".tar.bz2", ".tar.xz", ".gz", ".tgz", ".tbz2", ".txz", ".zip"}
-
-func isArchive(uri string) bool {
-	if end := strings.IndexAny(uri, "?#"); end >= 0 {
-		uri = uri[:end]
-	}
-	return slices.ContainsFunc(archiveSuffixes, func(suffix string) bool { return strings.HasSuffix(uri, suffix) })
-}
+// archive matches the addresses in uris that Marathon extracts.
+var archive = regexp.MustCompile(`^[^?#]*\.(tar|tar\.bz2|tar\.xz|gz|tgz|tbz2|txz|zip)([?#]|$)`)
 
 func (r *reader) translateURIs(tree object) {
 	uris := definition.At[nodes](tree, "uris")
@@ -112,14 +108,12 @@ func (r *reader) translateURIs(tree object) {
 		mirrored := slices.EqualFunc(uris, fetch, func(uri definition.Node, entry object) bool {
 			return uri == entry["uri"] && (r.printed || entry["extract"] != nil && entry["executable"] != nil && entry["cache"] != nil)
 		})
-		if !mirrored {
-			r.Refuse(definition.Fields("uris"), "may not be set together with fetch; keep one of them")
-		}
+		r.refuseIf(!mirrored, definition.Fields("uris"), "may not be set together with fetch; keep one of them")
 		return
 	}
 	fetch := make(nodes, len(uris))
 	for i, uri := range uris {
-		fetch[i] = object{"uri": uri, "extract": isArchive(definition.At[string](uri))}
+		fetch[i] = object{"uri": uri, "extract": archive.MatchString(definition.At[string](uri))}
 	}
 	tree["fetch"] = fetch
 }
@@ -147,7 +141,7 @@ func (r *reader) normalizeHealthChecks(tree object) {
 		if !strings.HasPrefix(definition.At[string](check, "protocol"), "HTTP") {
 			r.discard(check, path.Field("ignoreHttp1xx"), false)
 		} else if check["ignoreHttp1xx"] == true {
-			// It stays, since a server before 1.5 stores it: see Choices.stored.
+			// It stays, since a server before 1.5 stores it: see ServerDefaults.stored.
 			r.discarded = append(r.discarded, path.Field("ignoreHttp1xx").String()+" (from 1.5 on)")
 		}
 		if !runsOnAgent(check) {
@@ -162,15 +156,6 @@ func (r *reader) normalizeHealthChecks(tree object) {
 			r.discard(check, path.Field("port"), nil)
 			r.discard(check, path.Field("ipProtocol"), "IPv4")
 		}
-	}
-}
-
-func (r *reader) normalizeContainer(tree object) {
-	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
-	if container["type"] == "MESOS" {
-		r.discard(docker, definition.Fields("container", "docker", "privileged"), false)
-	} else {
-		r.discard(container, definition.Fields("container", "linuxInfo"), nil)
 	}
 }
 
@@ -197,4 +182,78 @@ func (r *reader) normalizeStrategies(tree object) {
 func intAt(root object, names ...string) int {
 	value, _ := definition.AsInt(definition.At[number](root, names...))
 	return int(value)
+}
+
+// volumeKinds are the keys that tell the kinds of volume apart, in the order in which Marathon tries them.
+var volumeKinds = []string{"persistent", "external", "secret", "hostPath"}
+
+// volumesOf returns the volumes of one kind, such as "persistent".
+func volumesOf(tree object, kind string) []object {
+	return slices.DeleteFunc(definition.Objects(tree, "container", "volumes"), func(volume object) bool { return volume[kind] == nil })
+}
+
+// IsResident reports whether an app keeps data in persistent volumes on its agents.
+func IsResident(tree definition.Object) bool {
+	return len(volumesOf(tree, "persistent")) > 0
+}
+
+// translateVolumes leaves each volume with the keys of the first kind that it fits.
+func (r *reader) translateVolumes(tree object) {
+	for i, volume := range definition.Objects(tree, "container", "volumes") {
+		path := definition.Fields("container", "volumes").Index(i)
+		first := slices.IndexFunc(volumeKinds, func(kind string) bool { return volume[kind] != nil })
+		for _, other := range volumeKinds[first+1:] {
+			r.discard(volume, path.Field(other), nil)
+		}
+		if volume["secret"] != nil {
+			r.discard(volume, path.Field("mode"), "RO")
+		}
+		if persistent := definition.At[object](volume, "persistent"); persistent["type"] == defaultDiskType(persistent) {
+			delete(persistent, "type")
+		}
+	}
+}
+
+func defaultDiskType(persistent object) string {
+	if persistent["profileName"] != nil {
+		return "mount"
+	}
+	return "root"
+}
+
+func (r *reader) validateVolumes(tree object) {
+	for i, volume := range definition.Objects(tree, "container", "volumes") {
+		path := definition.Fields("container", "volumes").Index(i)
+		switch external := definition.At[object](volume, "external"); {
+		case volume["secret"] != nil:
+		case volume["mode"] == nil:
+			r.Refuse(path.Field("mode"), `is required: "RO" or "RW"`)
+		case volume["persistent"] != nil:
+			r.validatePersistent(volume, path)
+		case external["provider"] == "dvdi" && external["shared"] != true && intAt(tree, "instances") > 1:
+			r.Refuse(definition.Fields("instances"), "is limited to 1 with an external volume that is not shared")
+		case external == nil && volume["hostPath"] == nil:
+			r.Refuse(path.Field("hostPath"), "is required, unless the volume is persistent, external or a secret")
+		}
+	}
+}
+
+// validatePersistent must catch every fault at plan: a changed volume deletes the app before the server sees the new one.
+func (r *reader) validatePersistent(volume object, path definition.Path) {
+	persistent, at := definition.At[object](volume, "persistent"), path.Field("persistent")
+	diskType := cmp.Or(definition.At[string](persistent, "type"), defaultDiskType(persistent))
+	switch name := definition.At[string](volume, "containerPath"); {
+	case strings.Contains(name, "/"), name == ".", name == "..":
+		r.Refuse(path.Field("containerPath"), "of a persistent volume must be one name, without a slash")
+	case volume["mode"] == "RO":
+		r.Refuse(path.Field("mode"), `of a persistent volume must be "RW"`)
+	case intAt(persistent, "size") == 0:
+		r.Refuse(at.Field("size"), "must be at least 1")
+	case persistent["constraints"] != nil && diskType == "root":
+		r.Refuse(at.Field("constraints"), `need a volume of type "path" or "mount"`)
+	case persistent["maxSize"] != nil && diskType != "mount":
+		r.Refuse(at.Field("maxSize"), `needs a volume of type "mount"`)
+	case persistent["maxSize"] != nil && intAt(persistent, "maxSize") <= intAt(persistent, "size"):
+		r.Refuse(at.Field("maxSize"), "must be larger than size")
+	}
 }

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
 )
 
-const (
-	maxFaults   = 8
-	maxWarnings = 8
-)
+// maxMessages bounds the faults, and the warnings, of one definition.
+const maxMessages = 8
 
 // Parse reads apps, groups and arrays of them. Its objects are the apps, sorted by id.
 func Parse(documents []definition.Document) (app.Spec, error) {
@@ -60,13 +60,13 @@ type group struct {
 }
 
 func (p *parser) refuse(document definition.Document, path definition.Path, format string, args ...any) {
-	if len(p.faults) < maxFaults {
+	if len(p.faults) < maxMessages {
 		p.faults = append(p.faults, document.Errorf(path, format, args...))
 	}
 }
 
 func (p *parser) warn(summary, format string, args ...any) {
-	if len(p.warnings) < maxWarnings {
+	if len(p.warnings) < maxMessages {
 		p.warnings = append(p.warnings, app.Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)})
 	}
 }
@@ -187,9 +187,10 @@ func (p *parser) addApp(document definition.Document, parent group) {
 	after := p.dependencies(document, parent.id)
 	source := withAbsoluteIDs(root, id, after)
 
-	r := reader{printed: isPrinted(root)}
+	// An app with output keys was pasted from a server's answer.
+	r := reader{printed: slices.ContainsFunc(outputKeys, func(key string) bool { return root[key] != nil })}
 	normal := r.normalize(source)
-	p.faults = append(p.faults, r.Errors(document, maxFaults-len(p.faults))...)
+	p.faults = append(p.faults, r.Errors(document, maxMessages-len(p.faults))...)
 	if len(r.Unknown) > 0 {
 		p.warn("Marathon does not know some keys", "In %s: %s. Marathon silently drops unknown keys, so check their spelling and place.", id, schema.Summary(r.Unknown))
 	}
@@ -216,7 +217,61 @@ func withAbsoluteIDs(written object, id string, dependencies []string) object {
 	return source
 }
 
-// isPrinted reports an app that was pasted from a server's answer.
-func isPrinted(written object) bool {
-	return slices.ContainsFunc(outputKeys, func(key string) bool { return written[key] != nil })
+// assignWaves checks the apps against each other, and puts each in the wave after all that it depends on.
+func (p *parser) assignWaves() {
+	var ids []string
+	apps := map[string]*member{}
+	// appsAt gives the apps that an id stands for: one app, or all in a group.
+	appsAt := map[string][]string{}
+	for _, m := range p.members {
+		if apps[m.Key] != nil {
+			p.refuse(m.Origin, definition.Fields("id"), "%s is defined twice", m.Key)
+		}
+		ids, apps[m.Key] = append(ids, m.Key), m
+		for id := m.Key; id != "/"; id = path.Dir(id) {
+			appsAt[id] = append(appsAt[id], m.Key)
+		}
+	}
+	for _, m := range p.members {
+		if below := slices.IndexFunc(appsAt[m.Key], func(id string) bool { return id != m.Key }); below >= 0 {
+			p.refuse(m.Origin, definition.Fields("id"), "%s cannot be both an app and the group of %s", m.Key, appsAt[m.Key][below])
+		}
+		p.warnOfNearMisses(m, apps, appsAt)
+	}
+	if len(p.faults) > 0 {
+		return
+	}
+	dependenciesOf := func(key string) (needed []string) {
+		for _, id := range apps[key].after {
+			// An app that depends on its own group waits for the other apps in it.
+			needed = append(needed, slices.DeleteFunc(slices.Clone(appsAt[id]), func(other string) bool { return other == key && id != key })...)
+		}
+		return needed
+	}
+	order, cycle := definition.DependencyOrder(ids, dependenciesOf)
+	if cycle != nil {
+		p.refuse(apps[cycle[0]].Origin, definition.Fields("dependencies"), "the dependencies form a cycle: %s", strings.Join(cycle, " -> "))
+	}
+	for _, key := range order {
+		for _, other := range dependenciesOf(key) {
+			apps[key].Wave = max(apps[key].Wave, apps[other].Wave+1)
+		}
+	}
+}
+
+// warnOfNearMisses catches "../db" for a sibling. Marathon resolves it from the group, and silently ignores an id that does not exist.
+func (p *parser) warnOfNearMisses(m *member, apps map[string]*member, appsAt map[string][]string) {
+	resolved := definition.At[nodes](m.Source, "dependencies")
+	for i, written := range definition.At[nodes](m.Origin.Root, "dependencies") {
+		id := definition.At[string](resolved[i])
+		if appsAt[id] != nil {
+			continue
+		}
+		for _, base := range []string{m.Key, path.Dir(m.Key)} {
+			if meant := ResolveID(base, definition.At[string](written)); apps[meant] != nil {
+				p.warn("Dependency lies outside the definition",
+					"%s depends on %s, as Marathon resolves that relative id, so it does not wait for %s. Write the absolute id.", m.Key, id, meant)
+			}
+		}
+	}
 }

@@ -13,7 +13,6 @@ import (
 // validate checks the rules between the fields of a translated app that hold on every server. What depends on a
 // server's flags, such as its features and default network, is left to it.
 func (r *reader) validate(tree object) {
-	r.validateCommand(tree)
 	r.validateContainer(tree)
 	r.validateVolumes(tree)
 	r.validateSecrets(tree)
@@ -31,46 +30,24 @@ func (r *reader) validate(tree object) {
 	}
 }
 
-func (r *reader) validateCommand(tree object) {
-	container := definition.At[object](tree, "container")
+func (r *reader) validateContainer(tree object) {
+	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
 	switch hasCmd, hasArgs := tree["cmd"] != nil, tree["args"] != nil; {
 	case hasCmd && hasArgs:
 		r.Refuse(definition.Fields("args"), "may not be set together with cmd")
 	case !hasCmd && !hasArgs && container["docker"] == nil && container["appc"] == nil:
 		r.Refuse(definition.Fields("cmd"), "an app needs cmd, args or a container with an image")
 	}
-}
-
-func (r *reader) validateContainer(tree object) {
-	container, docker := definition.At[object](tree, "container"), definition.At[object](tree, "container", "docker")
 	path := definition.Fields("container", "docker")
-	if container["type"] == "MESOS" && docker["parameters"] != nil {
-		r.Refuse(path.Field("parameters"), "must be empty in a MESOS container")
-	}
-	if docker["credential"] != nil && container["type"] == "DOCKER" {
-		r.Refuse(path.Field("credential"), "is not supported; fetch a Docker configuration, or use pullConfig in a MESOS container")
-	}
-	if docker != nil && container["appc"] != nil {
-		r.Refuse(definition.Fields("container", "appc"), "may not be set together with container.docker")
-	}
-	if container["type"] != "DOCKER" {
-		return
-	}
-	if docker["pullConfig"] != nil {
-		r.Refuse(path.Field("pullConfig"), "only works in a MESOS container; fetch a Docker configuration instead")
-	}
-	if len(definition.Objects(tree, "networks")) > 1 {
-		r.Refuse(definition.Fields("networks"), "a DOCKER container can join only one network")
-	}
-	if docker == nil {
-		r.Refuse(path, "is required in a container of type DOCKER, which is the default")
-	}
-	if intAt(tree, "gpus") > 0 {
-		r.Refuse(definition.Fields("gpus"), "GPU resources only work in a MESOS container")
-	}
-	if tree["check"] != nil {
-		r.Refuse(definition.Fields("check"), "does not work in a DOCKER container; use healthChecks")
-	}
+	inDocker := container["type"] == "DOCKER"
+	r.refuseIf(container["type"] == "MESOS" && docker["parameters"] != nil, path.Field("parameters"), "must be empty in a MESOS container")
+	r.refuseIf(inDocker && docker["credential"] != nil, path.Field("credential"), "is not supported; fetch a Docker configuration, or use pullConfig in a MESOS container")
+	r.refuseIf(docker != nil && container["appc"] != nil, definition.Fields("container", "appc"), "may not be set together with container.docker")
+	r.refuseIf(inDocker && docker["pullConfig"] != nil, path.Field("pullConfig"), "only works in a MESOS container; fetch a Docker configuration instead")
+	r.refuseIf(inDocker && len(definition.Objects(tree, "networks")) > 1, definition.Fields("networks"), "a DOCKER container can join only one network")
+	r.refuseIf(inDocker && docker == nil, path, "is required in a container of type DOCKER, which is the default")
+	r.refuseIf(inDocker && intAt(tree, "gpus") > 0, definition.Fields("gpus"), "GPU resources only work in a MESOS container")
+	r.refuseIf(inDocker && tree["check"] != nil, definition.Fields("check"), "does not work in a DOCKER container; use healthChecks")
 }
 
 func (r *reader) validateSecrets(tree object) {
@@ -81,9 +58,7 @@ func (r *reader) validateSecrets(tree object) {
 		}
 	}
 	for name, value := range definition.At[object](tree, "env") {
-		if reference, isReference := value.(object); isReference {
-			require(reference, definition.Fields("env", name))
-		}
+		require(value, definition.Fields("env", name))
 	}
 	for i, volume := range definition.Objects(tree, "container", "volumes") {
 		require(volume, definition.Fields("container", "volumes").Index(i))
@@ -115,12 +90,8 @@ func (r *reader) validatePorts(tree object) {
 	numbers, names := map[int]bool{}, map[string]bool{}
 	for i, entry := range ports.entries() {
 		number, name := intAt(entry, ports.numberKey), definition.At[string](entry, "name")
-		if number != 0 && numbers[number] && ports.key == "portDefinitions" {
-			r.Refuse(path.Index(i), "ports must be unique, and %d is given twice", number)
-		}
-		if name != "" && names[name] && !secrets.HasPlaceholder(name) {
-			r.Refuse(path.Index(i).Field("name"), "port names must be unique")
-		}
+		r.refuseIf(number != 0 && numbers[number] && ports.key == "portDefinitions", path.Index(i), "ports must be unique, and %d is given twice", number)
+		r.refuseIf(name != "" && names[name] && !secrets.HasPlaceholder(name), path.Index(i).Field("name"), "port names must be unique")
 		numbers[number], names[name] = true, true
 		if message := networkNamesFault(entry, definition.Objects(tree, "networks")); message != "" {
 			r.Refuse(path.Index(i).Field("networkNames"), "%s", message)
@@ -158,9 +129,7 @@ func (r *reader) requirePortIndexes(tree object) {
 		return
 	}
 	for i, check := range definition.Objects(tree, "healthChecks") {
-		if lacksPort(check) && !runsOnAgent(check) {
-			r.Refuse(definition.Fields("healthChecks").Index(i), "needs a portIndex to say which of the ports to check")
-		}
+		r.refuseIf(lacksPort(check) && !runsOnAgent(check), definition.Fields("healthChecks").Index(i), "needs a portIndex to say which of the ports to check")
 	}
 }
 
@@ -198,16 +167,12 @@ func (r *reader) validateStrategies(tree object) {
 	upgrade := defaultUpgradeStrategy(tree)
 	maps.Copy(upgrade, definition.At[object](tree, "upgradeStrategy"))
 	overlaps := upgrade["maximumOverCapacity"] != number("0")
-	if IsResident(tree) && overlaps {
-		r.Refuse(definition.Fields("upgradeStrategy", "maximumOverCapacity"), "must be 0 with a persistent volume")
-	}
+	r.refuseIf(IsResident(tree) && overlaps, definition.Fields("upgradeStrategy", "maximumOverCapacity"), "must be 0 with a persistent volume")
 	if definition.At[string](tree, "labels", "MARATHON_SINGLE_INSTANCE_APP") == "true" {
 		if overlaps || upgrade["minimumHealthCapacity"] != number("0") {
 			r.Refuse(definition.Fields("upgradeStrategy"), "minimumHealthCapacity and maximumOverCapacity must both be 0 with the label MARATHON_SINGLE_INSTANCE_APP")
 		}
-		if intAt(tree, "instances") > 1 {
-			r.Refuse(definition.Fields("instances"), "is limited to 1 with the label MARATHON_SINGLE_INSTANCE_APP")
-		}
+		r.refuseIf(intAt(tree, "instances") > 1, definition.Fields("instances"), "is limited to 1 with the label MARATHON_SINGLE_INSTANCE_APP")
 	}
 
 	unreachable, timed := tree["unreachableStrategy"].(object)
@@ -239,4 +204,10 @@ func constraintFault(parts nodes) string {
 		return operator + " takes a whole number, in quotes"
 	}
 	return ""
+}
+
+func (r *reader) refuseIf(broken bool, path definition.Path, format string, args ...any) {
+	if broken {
+		r.Refuse(path, format, args...)
+	}
 }

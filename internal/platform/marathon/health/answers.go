@@ -24,10 +24,8 @@ func (s *Stamp) UnmarshalJSON(data []byte) error {
 
 func (s Stamp) String() string { return s.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// Newer reports whether s is later than other.
 func (s Stamp) Newer(other Stamp) bool { return s.After(other.Time) }
 
-// Latest returns the later of two stamps.
 func Latest(a, b Stamp) Stamp {
 	if a.Newer(b) {
 		return a
@@ -59,7 +57,6 @@ type App struct {
 // DeploymentRef names a deployment that is running.
 type DeploymentRef struct{ ID string }
 
-// DeploymentIDs returns the ids of some deployments.
 func DeploymentIDs(refs []DeploymentRef) []string {
 	ids := make([]string, len(refs))
 	for i, ref := range refs {
@@ -159,13 +156,12 @@ func splitTaskID(id string) (instance string, launch int) {
 
 // failedCheck returns a health check that has failed. One within its grace period is not alive, and has not failed either.
 func (t Task) failedCheck() (HealthResult, bool) {
-	index := slices.IndexFunc(t.HealthCheckResults, func(result HealthResult) bool {
-		return !result.Alive && (result.ConsecutiveFailures > 0 || !result.LastFailure.IsZero() || result.LastFailureCause != "")
-	})
-	if index < 0 {
-		return HealthResult{}, false
+	for _, result := range t.HealthCheckResults {
+		if !result.Alive && (result.ConsecutiveFailures > 0 || !result.LastFailure.IsZero() || result.LastFailureCause != "") {
+			return result, true
+		}
 	}
-	return t.HealthCheckResults[index], true
+	return HealthResult{}, false
 }
 
 // passesChecks does not trust the results that a relaunched task inherits.

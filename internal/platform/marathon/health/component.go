@@ -86,7 +86,7 @@ func (v View) flapping(task Task) bool {
 	instance, launch := splitTaskID(task.ID)
 	relaunches, numbered := launch-1, instance != task.ID
 	if !numbered || v.App.Residency != nil {
-		relaunches = 1 // such an id says nothing, or counts restarts too
+		relaunches = 1 // Ids before 1.8 have no launch count, and a resident task's counts restarts too.
 	}
 	if len(v.App.HealthChecks) > 0 || relaunches < mostRelaunches && !v.followsFailure(task) {
 		return false
@@ -108,13 +108,8 @@ func (v View) followsFailure(task Task) bool {
 
 // LacksTasks reports whether the launch queue has something to say.
 func (v View) LacksTasks() bool {
-	launched := 0
-	for _, task := range v.App.Tasks {
-		if task.active() && v.current(task) {
-			launched++
-		}
-	}
-	return launched < v.App.Instances
+	launched := slices.DeleteFunc(slices.Clone(v.App.Tasks), func(task Task) bool { return !task.active() || !v.current(task) })
+	return len(launched) < v.App.Instances
 }
 
 // AllTasksSince reports whether there are tasks, and all are of this version or a later one.
@@ -123,7 +118,6 @@ func (a App) AllTasksSince(version Stamp) bool {
 		!slices.ContainsFunc(a.Tasks, func(task Task) bool { return task.active() && version.Newer(task.Version) })
 }
 
-// Component judges the app.
 func (v View) Component() app.Component {
 	component := app.Component{Key: v.App.ID, Expected: new(v.App.Instances), ReadyIDs: []string{}, FailedStarts: v.failedStarts()}
 	active := 0

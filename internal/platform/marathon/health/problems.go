@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/secrets"
@@ -56,18 +57,14 @@ func (v View) failureProblem() (app.Problem, bool) {
 func (v View) summarize(failure *app.Failure) string {
 	const sigkill = 137
 	task := "a task on " + cmp.Or(failure.Host, "an agent")
-	switch failure.Cause {
-	case app.CauseOutOfMemory:
-		return fmt.Sprintf("%s was killed at its memory limit (mem is %.10g MiB)", task, v.App.Mem)
-	case app.CauseArtifactUnavailable:
-		return task + " could not get its image or files; the task's stderr in Mesos names the address"
-	case app.CauseHealthCheckFailed:
-		return task + " was killed after failed health checks"
-	case app.CauseNodeLost:
-		return task + " was lost with its agent"
-	case app.CauseEvicted:
-		return task + " was killed at its disk limit"
-	default:
+	if ending, known := map[app.Cause]string{
+		app.CauseOutOfMemory:         fmt.Sprintf("was killed at its memory limit (mem is %.10g MiB)", v.App.Mem),
+		app.CauseArtifactUnavailable: "could not get its image or files; the task's stderr in Mesos names the address",
+		app.CauseHealthCheckFailed:   "was killed after failed health checks",
+		app.CauseNodeLost:            "was lost with its agent",
+		app.CauseEvicted:             "was killed at its disk limit",
+	}[failure.Cause]; known {
+		return task + " " + ending
 	}
 	if len(failure.Containers) == 0 {
 		return task + " ended as " + failure.Reason
@@ -161,4 +158,80 @@ func (f TaskFailure) describe() *app.Failure {
 		failure.Containers = []app.Container{{Name: "task", Cause: failure.Cause, Reason: f.State, ExitCode: &code, Message: failure.Message, Restarts: launch - 1}}
 	}
 	return failure
+}
+
+const (
+	noReservation = "NoCorrespondingReservationFound"
+	// reservationTime is how long a resident app may decline offers while Mesos makes its reservation.
+	reservationTime = 10 * time.Second
+)
+
+// queueProblem says why instances wait for an offer.
+func (v View) queueProblem() (app.Problem, bool) {
+	if v.Queue == nil || v.Queue.Count == 0 || !v.Queue.Delay.Overdue || !v.LacksTasks() {
+		return app.Problem{}, false
+	}
+	problem := app.Problem{Severity: app.Blocked, Cause: app.CauseUnschedulable}
+	offers := v.Queue.ProcessedOffersSummary
+	funnel := offers.RejectSummaryLastOffers
+	if len(funnel) == 0 {
+		funnel = offers.RejectSummaryLaunchAttempt
+	}
+	// Marathon keeps the reasons after an update, and even after the app is deleted, so older ones are dropped.
+	if !offers.LastUnusedOfferAt.IsZero() && v.revision().Newer(offers.LastUnusedOfferAt) {
+		funnel = nil
+	}
+
+	var reasons, details []string
+	total, certain := 0, offers.LastUnusedOfferAt.Sub(v.Queue.Since.Time) >= reservationTime
+	for _, step := range funnel {
+		total = max(total, step.Processed, step.Declined)
+		if step.Declined == 0 {
+			continue
+		}
+		reason, detail := v.explain(step.Reason)
+		reasons = append(reasons, fmt.Sprintf("%d of %d offers %s (%s)", step.Declined, total, reason, step.Reason))
+		if detail != "" {
+			details = append(details, detail)
+		}
+		certain = certain || step.Reason != noReservation
+	}
+	problem.Summary, problem.Detail = "no offer from Mesos fits: "+strings.Join(reasons, "; "), secrets.PlatformWords(strings.Join(details, "\n"))
+	if len(reasons) == 0 {
+		problem.Summary, certain = "Mesos has made no offer for it yet", false
+		if v.App.Residency != nil {
+			problem.Summary += "; persistent volumes need a Marathon with a Mesos role and principal"
+		}
+	}
+	if !certain && !v.Waiting {
+		problem.Severity = app.Transient
+	}
+	return problem, true
+}
+
+// explain puts a reason into words. What quotes the definition is returned apart.
+func (v View) explain(reason string) (words, detail string) {
+	switch reason {
+	case "UnfulfilledRole":
+		if roles := v.App.AcceptedResourceRoles; len(roles) > 0 {
+			detail = "Its acceptedResourceRoles: " + strings.Join(roles, ", ")
+		}
+		return "had no resources of a role that it accepts", detail
+	case "UnfulfilledConstraint":
+		constraints := make([]string, len(v.App.Constraints))
+		for i, constraint := range v.App.Constraints {
+			constraints[i] = strings.Join(constraint, ":")
+		}
+		return "did not meet a constraint", "Its constraints: " + strings.Join(constraints, ", ")
+	}
+	return cmp.Or(map[string]string{
+		noReservation:             "lacked its reservation and persistent volume",
+		"AgentMaintenance":        "came from an agent under maintenance",
+		"InsufficientCpus":        fmt.Sprintf("had too few cpus for %.10g", v.App.CPUs),
+		"InsufficientMemory":      fmt.Sprintf("had too little memory for %.10g MiB", v.App.Mem),
+		"InsufficientDisk":        "had too little disk",
+		"InsufficientGpus":        fmt.Sprintf("had too few gpus for %.10g", v.App.GPUs),
+		"InsufficientPorts":       "lacked its ports",
+		"DeclinedScarceResources": "came from an agent that is kept for GPU work",
+	}[reason], "were declined"), ""
 }

@@ -72,8 +72,8 @@ func ended(e Evidence) Finding {
 	facts := app.Facts{Phase: app.PhaseFailed, Components: e.idleComponents()}
 	problem := app.Problem{Severity: app.Final, Detail: diagnosticsOf(application)}
 	fault := faultInLog(e.MasterLog)
-	if e.Memory.Ending != nil {
-		fault = e.Memory.Ending.Fault
+	if e.History.Ending != nil {
+		fault = e.History.Ending.Fault
 	}
 	switch {
 	case application.State == yarnapi.StateFailed:
@@ -92,13 +92,13 @@ func ended(e Evidence) Finding {
 		facts.Phase, facts.Notes = app.PhaseUnknown, []secrets.Text{secrets.PlatformWords("It finished, and its master did not say how it went.")}
 	}
 
-	memory := e.Memory.withExits(exits)
+	history := e.History.withExits(exits)
 	master := masterOf(application)
-	memory.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Fault: fault, diagnostics: master.Diagnostics, Master: app.MasterOf[string]{
+	history.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Fault: fault, diagnostics: master.Diagnostics, Master: app.MasterOf[string]{
 		State: master.State, PlatformState: master.PlatformState, ID: master.ID, Host: master.Host, Attributes: master.Attributes,
 	}}
 	if len(exits) > 0 {
-		last := memory.Exits[len(memory.Exits)-1]
+		last := history.Exits[len(history.Exits)-1]
 		facts.LastFailure = last.failure()
 		// A master that gives up on a failing instance does not pass on why.
 		if application.FinalStatus == yarnapi.StateFailed && gaveUp(application) {
@@ -111,7 +111,7 @@ func ended(e Evidence) Finding {
 		}
 		facts.Problems = append(facts.Problems, problem)
 	}
-	return Finding{Facts: facts, Memory: memory}
+	return Finding{Facts: facts, History: history}
 }
 
 // gaveUp tells a service's master that ended itself, cleanly or with code 255, from one that crashed or was killed.
@@ -160,7 +160,7 @@ func absent(e Evidence) Finding {
 		Notes: []secrets.Text{secrets.PlatformWords("The ResourceManager has forgotten " + e.ApplicationID + ", so it does not run. " +
 			"It keeps only so many ended applications, and none after a restart without recovery.")},
 	}
-	switch ending := e.Memory.Ending; {
+	switch ending := e.History.Ending; {
 	case e.ApplicationID == "":
 		facts.Phase, facts.Notes = app.PhaseStopped, []secrets.Text{secrets.PlatformWords("The service is stored, and has never been launched.")}
 	case ending != nil && ending.Completed:
@@ -170,8 +170,62 @@ func absent(e Evidence) Finding {
 		facts.Master.Attributes, facts.Down = ending.Master.Attributes, ending.Master.Attributes["final_status"] != "UNDEFINED"
 		facts.Notes = append(facts.Notes, secrets.PlatformWords("When last seen it was "+ending.Master.PlatformState+".").And(ending.master().Diagnostics))
 	}
-	if exits := e.Memory.Exits; len(exits) > 0 {
+	if exits := e.History.Exits; len(exits) > 0 {
 		facts.LastFailure = exits[len(exits)-1].failure()
 	}
-	return Finding{Facts: facts, Memory: e.Memory}
+	return Finding{Facts: facts, History: e.History}
+}
+
+// withoutComponents judges a live application by the ResourceManager's record: a plain one, or a service whose
+// master has not answered.
+func withoutComponents(e Evidence) Finding {
+	application := *e.Application
+	container, _ := application.Master()
+	words, _ := applicationWords(application.Diagnostics)
+	finding := Finding{Facts: app.Facts{Components: e.idleComponents()}, History: e.History}
+	facts := &finding.Facts
+	if e.Counts == nil {
+		facts.Components = []app.Component{{Key: e.Name}}
+	}
+	switch {
+	case e.MasterSilent:
+		facts.Phase, facts.Notes = app.PhaseUnknown, []secrets.Text{secrets.PlatformWords("The ResourceManager says that it runs, but its master does not answer.")}
+	case application.State == yarnapi.StateRunning && e.Service == nil:
+		finding.Instances = e.evaluatePlacements(&facts.Components[0])
+		// The master has to prove stable too: it may be all that runs.
+		facts.Components = append(facts.Components, app.Component{Key: masterKey, Auxiliary: true, Expected: new(1), Ready: 1, ReadyIDs: []string{string(container)}})
+	default:
+		for i := range facts.Components {
+			facts.Components[i].Stale = "its master is starting"
+		}
+		if application.State == yarnapi.StateAccepted && container == "" && application.RunningContainers <= 0 && !strings.Contains(words, "recovered") {
+			facts.Problems = []app.Problem{{
+				Severity: app.Blocked, Cause: app.CauseUnschedulable, Detail: secrets.PlatformWords(words),
+				Summary: "YARN finds no room for its master in queue " + application.Queue + ".",
+			}}
+		}
+	}
+	return finding
+}
+
+// evaluatePlacements counts a plain application's containers, of which only its master knows how many it wants.
+func (e Evidence) evaluatePlacements(facts *app.Component) []app.Instance {
+	facts.Ready = max(0, e.Application.RunningContainers-1)
+	master, _ := e.Application.Master()
+	var instances []app.Instance
+	for _, placement := range slices.SortedFunc(slices.Values(e.Placements), func(a, b yarnapi.Placement) int { return cmp.Compare(a.ContainerID, b.ContainerID) }) {
+		if placement.ContainerID == master {
+			continue
+		}
+		id := placement.ContainerID
+		i := instance{Instance: app.Instance{ID: string(id), Component: e.Name, Host: hostOf(placement.NodeID), State: app.InstanceReady, Current: true}}
+		if e.noteCrashes(&i, yarnapi.Container{ID: id, Instance: string(id), Host: i.Host}) {
+			i = i.failing(*i.crash, app.Failing)
+			facts.Ready = max(0, facts.Ready-1)
+			addProblem(facts, *i.problem)
+		}
+		instances = append(instances, i.Instance)
+	}
+	facts.Serving = facts.Ready
+	return instances
 }

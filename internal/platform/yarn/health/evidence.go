@@ -5,11 +5,14 @@
 package health
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Evidence is one look at a service or a plain application.
@@ -38,20 +41,18 @@ type Evidence struct {
 	MasterLog yarnapi.Log
 	Now       time.Time
 
-	Memory Memory
+	History History
 }
 
-// Finding is what follows from Evidence.
 type Finding struct {
 	Facts     app.Facts
 	Instances []app.Instance
-	// Memory is for the next look.
-	Memory Memory
+	// History is for the next look.
+	History History
 }
 
-// Judge weighs the evidence.
-func Judge(e Evidence) Finding {
-	e.Memory = e.Memory.about(e)
+func Evaluate(e Evidence) Finding {
+	e.History = e.History.about(e)
 	var finding Finding
 	switch {
 	case e.Application == nil:
@@ -71,7 +72,6 @@ func Judge(e Evidence) Finding {
 
 func (e Evidence) hasMaster() bool { return e.Service != nil && !e.Service.IsStub() }
 
-// Containers returns those of all components.
 func (e Evidence) Containers() []yarnapi.Container {
 	var all []yarnapi.Container
 	if e.Service != nil {
@@ -84,13 +84,12 @@ func (e Evidence) Containers() []yarnapi.Container {
 
 // NeedsMasterLog reports whether some container may have failed and gone.
 func (e Evidence) NeedsMasterLog() bool {
-	if e.Application == nil || !e.Application.IsService() {
+	switch {
+	case e.Application == nil || !e.Application.IsService():
 		return false
-	}
-	if e.Application.Ended() {
-		return e.Application.FinalStatus == yarnapi.StateFailed && e.Memory.about(e).Ending == nil
-	}
-	if !e.hasMaster() {
+	case e.Application.Ended():
+		return e.Application.FinalStatus == yarnapi.StateFailed && e.History.about(e).Ending == nil
+	case !e.hasMaster():
 		return false
 	}
 	wanted := 0
@@ -109,7 +108,7 @@ func (e Evidence) NeedLaunchTime() []yarnapi.ContainerID {
 	var ids []yarnapi.ContainerID
 	for _, container := range e.Containers() {
 		report := e.Reports[container.ID]
-		overdue := container.State == containerUnready && e.Now.Sub(time.UnixMilli(container.LaunchTime)) > readinessPatience
+		overdue := container.State == containerUnready && e.Now.Sub(time.UnixMilli(container.LaunchTime)) > readinessTimeout
 		if report != nil && (overdue || report.ExitCode != codeNone) {
 			ids = append(ids, container.ID)
 		}
@@ -120,4 +119,132 @@ func (e Evidence) NeedLaunchTime() []yarnapi.ContainerID {
 // HasEnded reports whether the master knows of the container's end, so that its NodeManager may have forgotten it.
 func HasEnded(container yarnapi.Container) bool {
 	return isDead(container) || container.State == containerSucceeded
+}
+
+const (
+	maxExitsKept = 10
+	maxTextKept  = 1500
+)
+
+// History keeps the exits and the end of an application, which YARN shows only for a short time.
+type History struct {
+	Application string `json:"application,omitempty"`
+	Version     string `json:"version,omitempty"`
+	// Exits are the latest of the containers that have ended, oldest first. Only the last keeps its text.
+	Exits []Exit `json:"exits,omitempty"`
+	// Reruns outlasts a container's diagnostics, which hold only two failed runs of a process that writes much.
+	Reruns map[yarnapi.ContainerID]Reruns `json:"reruns,omitempty"`
+	// Ending is set once the application was seen to have ended.
+	Ending *Ending `json:"ending,omitempty"`
+}
+
+// Reruns counts a container's failed runs, up to the one with a stamp.
+type Reruns struct {
+	Count  int    `json:"count"`
+	Latest string `json:"latest"`
+}
+
+// including returns the count with the failed runs that the diagnostics hold now.
+func (r Reruns) including(failed []entry) Reruns {
+	if len(failed) == 0 {
+		return Reruns{Count: 1}
+	}
+	count := len(failed)
+	if known := slices.IndexFunc(failed, func(e entry) bool { return e.stamp == r.Latest }); known >= 0 {
+		count = max(count, r.Count+len(failed)-1-known)
+	}
+	return Reruns{Count: count, Latest: failed[len(failed)-1].stamp}
+}
+
+// Ending is how an application ended.
+type Ending struct {
+	Completed bool                 `json:"completed,omitempty"`
+	Master    app.MasterOf[string] `json:"master"`
+	// Fault is from the master's log, which is read once.
+	Fault string `json:"fault,omitempty"`
+	// diagnostics is the master's until Redacted has put it into Master.
+	diagnostics secrets.Text
+}
+
+func (e Ending) master() app.Master {
+	return app.Master{
+		State: e.Master.State, PlatformState: e.Master.PlatformState, ID: e.Master.ID, Host: e.Master.Host, Attributes: e.Master.Attributes,
+		Diagnostics: cmp.Or(e.diagnostics, secrets.PlatformWords(e.Master.Diagnostics)),
+	}
+}
+
+// about drops what belongs to another application, or to another revision.
+func (m History) about(e Evidence) History {
+	if m.Application != e.ApplicationID {
+		m = History{Application: e.ApplicationID}
+	}
+	if e.hasMaster() && m.Version != e.Service.Version {
+		m.Version, m.Exits = e.Service.Version, nil
+	}
+	return m
+}
+
+// Redacted returns the history as state may hold it.
+func (m History) Redacted(redactor secrets.Redactor) History {
+	m.Exits = slices.Clone(m.Exits)
+	for i, exit := range m.Exits {
+		m.Exits[i].Words = app.Clean(redactor.Redact(secrets.PlatformWords(exit.Words)), maxTextKept)
+		m.Exits[i].Output = app.CleanTail(redactor.Redact(secrets.LogLines(exit.Output)), maxTextKept)
+	}
+	if m.Ending != nil {
+		m.Ending = &Ending{Completed: m.Ending.Completed, Master: m.Ending.Master, Fault: m.Ending.Fault, diagnostics: m.Ending.master().Diagnostics}
+		m.Ending.Master.Diagnostics = app.Clean(redactor.Redact(m.Ending.diagnostics), maxTextKept)
+		m.Ending.Fault = app.Clean(redactor.Redact(secrets.LogLines(m.Ending.Fault)), maxTextKept)
+	}
+	return m
+}
+
+func (m History) withExits(exits []Exit) History {
+	m.Exits = slices.Clone(exits[max(0, len(exits)-maxExitsKept):])
+	for i := range len(m.Exits) - 1 {
+		m.Exits[i].Words, m.Exits[i].Output = "", ""
+	}
+	return m
+}
+
+// exits gathers the containers that have ended, oldest first, from memory, the master's log and the NodeManagers.
+func (e Evidence) exits() []Exit {
+	byContainer := map[yarnapi.ContainerID]Exit{}
+	for _, exit := range slices.Concat(e.History.Exits, exitsInLog(e.MasterLog), e.listedExits()) {
+		earlier, known := byContainer[exit.Container]
+		host := cmp.Or(exit.Host, earlier.Host)
+		if known && exit.Code == nil {
+			exit = earlier
+		}
+		exit.Host, exit.Time = host, cmp.Or(exit.Time, earlier.Time, e.Now.UTC())
+		byContainer[exit.Container] = exit
+	}
+	return slices.SortedFunc(maps.Values(byContainer), func(a, b Exit) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Container, b.Container))
+	})
+}
+
+// listedExits returns the ends of the containers that the master still lists.
+func (e Evidence) listedExits() []Exit {
+	if !e.hasMaster() {
+		return nil
+	}
+	var exits []Exit
+	for _, component := range e.Service.Components {
+		for _, container := range component.Containers {
+			report := e.Reports[container.ID]
+			exit := Exit{Container: container.ID, Instance: container.Instance, Cause: app.CauseUnknown}
+			switch {
+			case e.isOutdated(container):
+				continue
+			case report != nil && report.State == nodeDone && (report.ExitCode != 0 || isLongLived(component)):
+				exit = newExit(container.ID, container.Instance, report.ExitCode, report.Diagnostics, zoneOf(e.Launches[container.ID]))
+			case !isDead(container):
+				continue
+			}
+			exit.Host = container.Host
+			exits = append(exits, exit)
+		}
+	}
+	return exits
 }

@@ -71,7 +71,7 @@ func causeOf(code *int, words string) app.Cause {
 func newExit(id yarnapi.ContainerID, instance string, code int, diagnostics string, zone *time.Location) Exit {
 	all := entries(diagnostics)
 	exit := Exit{Container: id, Instance: instance, Code: &code, Time: all[len(all)-1].time(zone), Restarts: len(reruns(all))}
-	exit.Words, exit.Output = lastWords(all)
+	exit.Words, exit.Output = lastExitMessage(all)
 	exit.Cause = causeOf(&code, exit.Words)
 	return exit
 }

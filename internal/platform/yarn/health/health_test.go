@@ -54,7 +54,7 @@ func stable(sequence, launched, now int) Evidence {
 	container := yarnapi.Container{ID: id(sequence), State: containerReady, Instance: "web-0", Host: "node", IP: "10.0.0.7", LaunchTime: at(launched).UnixMilli()}
 	return Evidence{
 		ApplicationID: "application_1_0001", Now: at(now),
-		Application: &yarnapi.Application{State: yarnapi.StateRunning, ApplicationType: yarnapi.ServiceType, AMContainerLogs: "http://node:8042/node/containerlogs/" + string(id(1))},
+		Application: &yarnapi.Application{State: yarnapi.StateRunning, ApplicationType: "yarn-service", AMContainerLogs: "http://node:8042/node/containerlogs/" + string(id(1))},
 		Service:     &yarnapi.Service{State: yarnapi.ServiceStable, Components: []yarnapi.Component{{Name: "web", Count: 1, Containers: []yarnapi.Container{container}}}},
 		Reports:     map[yarnapi.ContainerID]*yarnapi.NodeContainer{container.ID: {State: nodeRunning, ExitCode: codeNone}},
 	}
@@ -115,7 +115,7 @@ func TestRunningService(t *testing.T) {
 		"not upgraded yet":                 {inState(stable(2, 0, 400), containerOutdated), app.StateDeploying, "", 0},
 		"failed, with no NodeManager seen": {unseen, app.StateFailed, app.CauseUnknown, 1},
 	} {
-		facts := Judge(test.evidence).Facts
+		facts := Evaluate(test.evidence).Facts
 		if status := app.StatusOf(facts, secrets.Redactor{Logs: true}); status.State != test.state || status.Cause != test.cause || facts.Components[0].FailedStarts != test.failedStarts {
 			t.Errorf("%s: %d failed starts, and %s %s", name, facts.Components[0].FailedStarts, status.State, status.Diagnostics)
 		}
@@ -128,7 +128,7 @@ func TestAFailureIsToldWithoutNoise(t *testing.T) {
 		Message:    "Container exited with a non-zero exit code 3.",
 		Containers: []app.ContainerOf[string]{{Name: "web", Cause: app.CauseError, Reason: "EXITED_WITH_FAILURE", ExitCode: new(3), Message: "Container exited with a non-zero exit code 3.\nthe database is down", Restarts: 2}},
 	}
-	if diff := cmp.Diff(want, app.StatusOf(Judge(rerun(nodeRelaunching, crashed(20)+crashed(70), 50, 75)).Facts, secrets.Redactor{Logs: true}).LastFailure); diff != "" {
+	if diff := cmp.Diff(want, app.StatusOf(Evaluate(rerun(nodeRelaunching, crashed(20)+crashed(70), 50, 75)).Facts, secrets.Redactor{Logs: true}).LastFailure); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -136,18 +136,18 @@ func TestAFailureIsToldWithoutNoise(t *testing.T) {
 func TestAnAppsOwnTimesStayInItsOutput(t *testing.T) {
 	output := stamp(19) + " [error] no route\n" + stamp(19) + "[fatal] the database is down"
 	diagnostics := strings.Replace(crashed(20), "the database is down", output, 1)
-	if failure := app.StatusOf(Judge(rerun(nodeRelaunching, diagnostics, 0, 25)).Facts, secrets.Redactor{Logs: true}).LastFailure; !strings.HasSuffix(failure.Containers[0].Message, "3.\n"+output) || !failure.Time.Equal(at(20)) {
+	if failure := app.StatusOf(Evaluate(rerun(nodeRelaunching, diagnostics, 0, 25)).Facts, secrets.Redactor{Logs: true}).LastFailure; !strings.HasSuffix(failure.Containers[0].Message, "3.\n"+output) || !failure.Time.Equal(at(20)) {
 		t.Errorf("%+v", failure)
 	}
 }
 
 func TestFailedRunsAreCountedBeyondWhatTheNodeKeeps(t *testing.T) {
-	var memory Memory
+	var memory History
 	look := func(diagnostics string) int {
 		e := rerun(nodeRelaunching, diagnostics, 0, 500)
-		e.Memory = memory
-		finding := Judge(e)
-		memory = finding.Memory
+		e.History = memory
+		finding := Evaluate(e)
+		memory = finding.History
 		return finding.Facts.Components[0].FailedStarts
 	}
 	got := []int{
@@ -161,17 +161,17 @@ func TestFailedRunsAreCountedBeyondWhatTheNodeKeeps(t *testing.T) {
 
 func TestTheCauseOutlivesTheMaster(t *testing.T) {
 	running := replacedIn(logged(2, 40, -104, memoryKill), 42, 43)
-	dead := Evidence{ApplicationID: running.ApplicationID, Counts: map[string]int{"web": 3}, Memory: Judge(running).Memory, Application: &yarnapi.Application{
+	dead := Evidence{ApplicationID: running.ApplicationID, Counts: map[string]int{"web": 3}, History: Evaluate(running).History, Application: &yarnapi.Application{
 		State: yarnapi.StateFailed, FinalStatus: yarnapi.StateFailed,
 		Diagnostics: "Application failed 2 times due to AM Container exited with  exitCode: 255\nFailing this attempt.Diagnostics: ",
 	}}
-	finding := Judge(dead)
+	finding := Evaluate(dead)
 	status := app.StatusOf(finding.Facts, secrets.Redactor{Logs: true})
 	if status.Cause != app.CauseOutOfMemory || *status.Expected != 3 || len(finding.Instances) > 0 || strings.Contains(status.Diagnostics, "password") {
 		t.Errorf("%+v", status)
 	}
 	blind := secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) { known.UnreadableDefinition("it is gone") }))
-	if quiet := string(app.WriteMemo(finding.Memory.Redacted(blind))); strings.Contains(quiet, "PHYSICAL") || strings.Contains(quiet, "failed 2 times") {
+	if quiet := string(app.WriteMemo(finding.History.Redacted(blind))); strings.Contains(quiet, "PHYSICAL") || strings.Contains(quiet, "failed 2 times") {
 		t.Errorf("the memory keeps text: %s", quiet)
 	}
 }
@@ -183,11 +183,11 @@ func TestAMasterThatCannotStartSaysWhy(t *testing.T) {
 	}, MasterLog: yarnapi.Log{Text: "2030-01-01 12:00:01,000 [main] ERROR ServiceMaster - Error starting service master\n" + exception +
 		"\n\tat a.B.c(B.java:1)\n2030-01-01 12:00:01,001 [main] INFO ExitUtil - Exiting with status 1: Error starting service master\n"}}
 	for _, look := range []string{"with the log", "from memory"} {
-		finding := Judge(dead)
+		finding := Evaluate(dead)
 		if got := app.StatusOf(finding.Facts, secrets.Redactor{Logs: true}).LastFailure.Containers[0].Message; !strings.HasSuffix(got, "\n"+exception) {
 			t.Errorf("%s: %q", look, got)
 		}
-		dead.MasterLog, dead.Memory = yarnapi.Log{}, finding.Memory
+		dead.MasterLog, dead.History = yarnapi.Log{}, finding.History
 	}
 }
 
@@ -195,7 +195,7 @@ func TestAMasterThatCannotStartSaysWhy(t *testing.T) {
 func TestOnlyWhatCannotHaveCompletedIsDownOnceForgotten(t *testing.T) {
 	lastSeen := func(state, finalStatus string) Evidence {
 		e := Evidence{ApplicationID: "application_1_0001", Application: &yarnapi.Application{State: state, FinalStatus: finalStatus}}
-		e.Memory, e.Application = Judge(e).Memory, nil
+		e.History, e.Application = Evaluate(e).History, nil
 		return e
 	}
 	for name, test := range map[string]struct {
@@ -208,7 +208,7 @@ func TestOnlyWhatCannotHaveCompletedIsDownOnceForgotten(t *testing.T) {
 		"killed":             {lastSeen(yarnapi.StateKilled, "KILLED"), true},
 		"a server":           {Evidence{ApplicationID: "application_1_0001", Endless: true}, true},
 	} {
-		if Judge(test.evidence).Facts.Down != test.down {
+		if Evaluate(test.evidence).Facts.Down != test.down {
 			t.Errorf("%s: want down to be %v", name, test.down)
 		}
 	}
@@ -231,7 +231,7 @@ func TestAStatusDoesNotGrowWithTheInstances(t *testing.T) {
 		container.ID, container.Instance = id(web.Count+2), fmt.Sprint("web-", web.Count)
 		web.Containers, e.Reports[container.ID] = append(web.Containers, container), e.Reports[id(2)]
 	}
-	if problems := Judge(e).Facts.RankedProblems(); len(problems) != 1 {
+	if problems := Evaluate(e).Facts.RankedProblems(); len(problems) != 1 {
 		t.Errorf("%d problems", len(problems))
 	}
 }

@@ -26,11 +26,11 @@ const (
 )
 
 const (
-	// readinessPatience is how long an instance may be unready before its check counts as failed. YARN checks every 30 seconds.
-	readinessPatience = 2 * time.Minute
-	// addressPatience is how long a new instance is unready for want of an address. A NodeManager notes it in its next
+	// readinessTimeout is how long an instance may be unready before its check counts as failed. YARN checks every 30 seconds.
+	readinessTimeout = 2 * time.Minute
+	// addressTimeout is how long a new instance is unready for want of an address. A NodeManager notes it in its next
 	// round of monitoring, and never where that is off.
-	addressPatience = 30 * time.Second
+	addressTimeout = 30 * time.Second
 	// loopWindow is the longest run that can be part of a loop. It is the time for which YARN itself counts a failure.
 	loopWindow = 10 * time.Minute
 	// probationMargin covers times that are only known to the second, and a slow start.
@@ -53,10 +53,8 @@ func (e Evidence) isOutdated(container yarnapi.Container) bool {
 // CancelIdles reports whether a cancel has containers left to bring back, and is working on none.
 func CancelIdles(service yarnapi.Service) bool {
 	states := map[string]bool{}
-	for _, component := range service.Components {
-		for _, container := range component.Containers {
-			states[container.State] = true
-		}
+	for _, container := range (Evidence{Service: &service}).Containers() {
+		states[container.State] = true
 	}
 	return service.State == yarnapi.ServiceCancelling && states[containerOutdated] && !states[containerUpgrading] && !states[containerUnready]
 }
@@ -76,8 +74,8 @@ type instance struct {
 	problem *app.Problem
 }
 
-// judgeInstance takes the instance's ended containers, oldest first.
-func (e Evidence) judgeInstance(component yarnapi.Component, container yarnapi.Container, exits []Exit) instance {
+// evaluateInstance takes the instance's ended containers, oldest first.
+func (e Evidence) evaluateInstance(component yarnapi.Component, container yarnapi.Container, exits []Exit) instance {
 	address, _, _ := strings.Cut(container.IP, ",")
 	i := instance{run: string(container.ID), Instance: app.Instance{
 		ID: string(container.ID), Component: component.Name, Host: container.Host, Address: address,
@@ -108,21 +106,16 @@ func (e Evidence) judgeInstance(component yarnapi.Component, container yarnapi.C
 	case last != nil && e.replacementUnproven(container, exits):
 		state := i.State
 		i = i.failing(*last, app.Failing)
-		i.State = notReady(state)
+		if i.State = state; state == app.InstanceReady {
+			i.State = app.InstanceRunning
+		}
 	case container.State == containerUnready:
 		i.problem = e.readinessProblem(component, container)
 	}
 	return i
 }
 
-func notReady(state app.InstanceState) app.InstanceState {
-	if state == app.InstanceReady {
-		return app.InstanceRunning
-	}
-	return state
-}
-
-// stateOf lets the NodeManager correct the master, which hears late or never of what befalls a process.
+// stateOf lets the NodeManager correct the master, which learns late or never that a process has ended.
 func (e Evidence) stateOf(container yarnapi.Container) app.InstanceState {
 	report, asked := e.Reports[container.ID]
 	switch {
@@ -134,7 +127,7 @@ func (e Evidence) stateOf(container yarnapi.Container) app.InstanceState {
 		return app.InstanceStopping
 	case container.State == containerUpgrading || asked && report.State != nodeRunning:
 		return app.InstancePending
-	case container.State == containerReady && container.IP == "" && e.Now.Sub(time.UnixMilli(container.LaunchTime)) < addressPatience:
+	case container.State == containerReady && container.IP == "" && e.Now.Sub(time.UnixMilli(container.LaunchTime)) < addressTimeout:
 		// With no readiness check, a master calls a container ready before it knows where that listens.
 		return app.InstanceRunning
 	case container.State == containerReady || container.State == containerOutdated:
@@ -166,7 +159,7 @@ func (e Evidence) noteCrashes(i *instance, container yarnapi.Container) (looping
 	}
 	launch := e.Launches[container.ID]
 	crash := newExit(container.ID, container.Instance, report.ExitCode, report.Diagnostics, zoneOf(launch))
-	i.crash, i.crashes = &crash, e.Memory.Reruns[container.ID].including(failed)
+	i.crash, i.crashes = &crash, e.History.Reruns[container.ID].including(failed)
 	crash.Host, crash.Restarts = container.Host, i.crashes.Count
 	if report.State != nodeRunning || launch.IsZero() {
 		// Without the time of the latest launch, only a second failure tells a loop from an accident.
@@ -199,7 +192,7 @@ func (e Evidence) replacementUnproven(container yarnapi.Container, exits []Exit)
 	if len(exits) > 1 {
 		period = last.Time.Sub(exits[len(exits)-2].Time)
 	}
-	return e.onProbation(launch, period) || container.State == containerUnready && e.Now.Sub(launch) < readinessPatience
+	return e.onProbation(launch, period) || container.State == containerUnready && e.Now.Sub(launch) < readinessTimeout
 }
 
 func (e Evidence) readinessProblem(component yarnapi.Component, container yarnapi.Container) *app.Problem {
@@ -216,7 +209,7 @@ func (e Evidence) readinessProblem(component yarnapi.Component, container yarnap
 		since, known = time.UnixMilli(container.LaunchTime), true
 	}
 	// Failing ends no wait by itself, so a slow starter has until the timeout.
-	if known && e.Now.Sub(since) > readinessPatience {
+	if known && e.Now.Sub(since) > readinessTimeout {
 		problem.Severity = app.Failing
 	}
 	return &problem

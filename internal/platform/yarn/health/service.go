@@ -21,21 +21,21 @@ func runningService(e Evidence) Finding {
 		byComponent[exit.component()][exit.Instance] = append(byComponent[exit.component()][exit.Instance], exit)
 	}
 
-	finding := Finding{Memory: e.Memory.withExits(exits)}
-	finding.Memory.Reruns = map[yarnapi.ContainerID]Reruns{}
+	finding := Finding{History: e.History.withExits(exits)}
+	finding.History.Reruns = map[yarnapi.ContainerID]Reruns{}
 	var latest *Exit
 	if len(exits) > 0 {
-		latest = &finding.Memory.Exits[len(finding.Memory.Exits)-1]
+		latest = &finding.History.Exits[len(finding.History.Exits)-1]
 	}
-	held, over := Held(*e.Service), true
+	held, over := AwaitingDependencies(*e.Service), true
 	for _, component := range slices.SortedFunc(slices.Values(e.Service.Components), func(a, b yarnapi.Component) int { return cmp.Compare(a.Name, b.Name) }) {
-		facts, instances := e.judgeComponent(component, byComponent[component.Name], slices.Contains(held, component.Name))
+		facts, instances := e.evaluateComponent(component, byComponent[component.Name], slices.Contains(held, component.Name))
 		finding.Facts.Components = append(finding.Facts.Components, facts)
 		over = over && facts.Phase == app.PhaseCompleted
 		for _, i := range instances {
 			finding.Instances = append(finding.Instances, i.Instance)
-			if i.crash != nil && len(finding.Memory.Reruns) < maxExitsKept {
-				finding.Memory.Reruns[i.crash.Container] = i.crashes
+			if i.crash != nil && len(finding.History.Reruns) < maxExitsKept {
+				finding.History.Reruns[i.crash.Container] = i.crashes
 			}
 			if i.crash != nil && (latest == nil || i.crash.Time.After(latest.Time)) {
 				latest = i.crash
@@ -46,21 +46,17 @@ func runningService(e Evidence) Finding {
 		finding.Facts.LastFailure = latest.failure()
 	}
 	if over {
-		finding.Facts.Components = append(finding.Facts.Components, awaitedMaster("it has yet to report the end"))
+		// The app does not count as completed before its master says so.
+		finding.Facts.Components = append(finding.Facts.Components, app.Component{Key: masterKey, Auxiliary: true, Stale: "it has yet to report the end"})
 	}
 	return finding
-}
-
-// awaitedMaster keeps an app from counting as deployed before its master has done its part.
-func awaitedMaster(why string) app.Component {
-	return app.Component{Key: masterKey, Auxiliary: true, Stale: why}
 }
 
 // masterKey cannot be a component's name, which has no space.
 const masterKey = "the master"
 
-// Held lists the components that wait for those they depend on.
-func Held(service yarnapi.Service) []string {
+// AwaitingDependencies lists the components that wait for those they depend on.
+func AwaitingDependencies(service yarnapi.Service) []string {
 	settled := map[string]bool{}
 	for _, component := range service.Components {
 		done := 0
@@ -81,8 +77,8 @@ func Held(service yarnapi.Service) []string {
 	return held
 }
 
-// judgeComponent takes the component's ended containers by instance.
-func (e Evidence) judgeComponent(component yarnapi.Component, exits map[string][]Exit, held bool) (app.Component, []instance) {
+// evaluateComponent takes the component's ended containers by instance.
+func (e Evidence) evaluateComponent(component yarnapi.Component, exits map[string][]Exit, held bool) (app.Component, []instance) {
 	facts := app.Component{Key: component.Name, Expected: &component.Count}
 	containers := slices.SortedFunc(slices.Values(component.Containers), func(a, b yarnapi.Container) int {
 		return cmp.Or(cmp.Compare(len(a.Instance), len(b.Instance)), cmp.Compare(a.Instance, b.Instance))
@@ -90,7 +86,7 @@ func (e Evidence) judgeComponent(component yarnapi.Component, exits map[string][
 	var instances []instance
 	unlisted, completed := maps.Clone(exits), 0
 	for _, container := range containers {
-		i := e.judgeInstance(component, container, exits[container.Instance])
+		i := e.evaluateInstance(component, container, exits[container.Instance])
 		instances = append(instances, i)
 		delete(unlisted, container.Instance)
 		facts.FailedStarts += i.crashes.Count
@@ -144,7 +140,7 @@ func hintAtMissingDocker(problems []app.Problem) {
 	}
 }
 
-// failedStarts leaves out what the cluster did to a sound instance.
+// failedStarts does not count preemption, eviction or a lost node, which are no fault of the instance.
 func (e Exit) failedStarts() int {
 	if e.Cause == app.CausePreempted || e.Cause == app.CauseNodeLost || e.Cause == app.CauseEvicted {
 		return 0
@@ -177,7 +173,7 @@ func (e Evidence) explainShortfall(facts *app.Component, placed int, held bool) 
 	switch {
 	case held:
 		facts.Problems = append(facts.Problems, app.Problem{Summary: "it waits for the components that it depends on."})
-	case e.Application.AwaitsRoom() && !app.Troubled(facts.Problems):
+	case e.Application.HasPendingContainers() && !app.Troubled(facts.Problems):
 		facts.Problems = append(facts.Problems, app.Problem{
 			Severity: app.Blocked, Cause: app.CauseUnschedulable,
 			Summary: fmt.Sprintf("YARN has placed %d of its %d containers, and finds no room for the rest in queue %s.", placed, *facts.Expected, e.Application.Queue),

@@ -86,7 +86,8 @@ func entries(value schema.Type) schema.Type {
 	wrapper := wrapped("entry", schema.KeyedBy("key", schema.Fields{"key": text, "value": value}))
 	wrap := wrapper.Convert
 	wrapper.Convert = func(node definition.Node) (definition.Node, error) {
-		if object, isMapping := node.(definition.Object); isMapping && !isWrapper(object) {
+		object, isMapping := node.(definition.Object)
+		if _, isScalar := definition.ScalarText(object["entry"]); isMapping && (object["entry"] == nil || isScalar) {
 			var items definition.List
 			for _, key := range slices.Sorted(maps.Keys(object)) {
 				if object[key] != nil {
@@ -98,9 +99,4 @@ func entries(value schema.Type) schema.Type {
 		return wrap(node)
 	}
 	return wrapper
-}
-
-func isWrapper(object definition.Object) bool {
-	_, isScalar := definition.ScalarText(object["entry"])
-	return object["entry"] != nil && !isScalar
 }

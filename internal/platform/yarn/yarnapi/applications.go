@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -12,9 +13,6 @@ import (
 
 	"terraform-provider-appdeploy/internal/httpapi"
 )
-
-// ServiceType is the application type of every service.
-const ServiceType = "yarn-service"
 
 // The states of an application that matter here. Those before Accepted last for a moment.
 const (
@@ -30,9 +28,6 @@ var (
 	// masterLogs is where the ResourceManager links to: the NodeManager's page of the master's container.
 	masterLogs = regexp.MustCompile(`^(https?://[^/]+)/node/containerlogs/(container_[^/]+)`)
 )
-
-// IsApplicationID reports whether text has the form of an application's id.
-func IsApplicationID(text string) bool { return applicationID.MatchString(text) }
 
 // Application is the ResourceManager's record of an application. Times are in milliseconds since 1970.
 type Application struct {
@@ -56,21 +51,19 @@ type Application struct {
 	}
 }
 
-// Ended reports whether the application is over for good.
 func (a Application) Ended() bool {
 	return a.State == StateFinished || a.State == StateFailed || a.State == StateKilled
 }
 
 // IsService reports whether the Services API launched the application.
-func (a Application) IsService() bool { return a.ApplicationType == ServiceType }
+func (a Application) IsService() bool { return a.ApplicationType == "yarn-service" }
 
-// Tags returns the application's tags.
 func (a Application) Tags() []string {
 	return strings.FieldsFunc(a.ApplicationTags, func(r rune) bool { return r == ',' })
 }
 
-// AwaitsRoom reports whether the application has asked for containers that it has not been given.
-func (a Application) AwaitsRoom() bool {
+// HasPendingContainers reports whether the application has asked for containers that it has not been given.
+func (a Application) HasPendingContainers() bool {
 	for _, usage := range a.ResourceInfo.ResourceUsagesByPartition {
 		if usage.Pending.Memory > 0 {
 			return true
@@ -96,6 +89,9 @@ type ApplicationFilter struct {
 
 // Application returns an error that wraps app.ErrNotFound once the ResourceManager has forgotten the application.
 func (c *Client) Application(ctx context.Context, id string) (Application, error) {
+	if !applicationID.MatchString(id) {
+		return Application{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
+	}
 	var answer struct{ App Application }
 	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", id}}, nil, &answer)
 	if err == nil && answer.App.State == "" {
@@ -152,7 +148,7 @@ func (c *Client) NewApplicationID(ctx context.Context) (string, error) {
 	}
 	request := httpapi.Request{Method: http.MethodPost, Path: []string{"apps", "new-application"}, Repeatable: true}
 	_, err := call(ctx, c.cluster, request, nil, &answer)
-	if err == nil && !IsApplicationID(answer.ID) {
+	if err == nil && !applicationID.MatchString(answer.ID) {
 		err = errors.New("YARN's answer holds no application id")
 	}
 	return answer.ID, err

@@ -2,14 +2,18 @@
 package yarnapi
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
 )
 
@@ -50,7 +54,7 @@ func New(config Config) (*Client, error) {
 	}
 	connect := func(platform string, endpoints []string, base func(string) string, signer httpapi.Signer) (*httpapi.Client, error) {
 		settings := httpapi.Config{
-			Platform: platform, TLS: config.TLS, Signer: signer, Judge: judge,
+			Platform: platform, TLS: config.TLS, Signer: signer, Classify: classifyResponse,
 			// A cluster with the CSRF filter on refuses writes without this header, whatever its value.
 			Header: http.Header{"X-Xsrf-Header": {"appdeploy"}},
 		}
@@ -113,25 +117,18 @@ func clusterBase(endpoint string) string {
 
 func servicesBase(endpoint string) string { return root(endpoint) + servicesPath }
 
-// judge recognizes the answers whose status misleads: a standby's 200, and the Services API's 500 for bad input.
-func judge(response *httpapi.Response) httpapi.Verdict {
+// classifyResponse recognizes the answers whose status misleads: a standby's 200, and the Services API's 500 for bad input.
+func classifyResponse(response *httpapi.Response) httpapi.Verdict {
 	switch {
-	case response.OK() && isStandbyNotice(response.Body):
+	case response.OK() && standbyNotice.Match(response.Body):
 		return httpapi.Standby
 	case response.Status == http.StatusInternalServerError && parseRefusal(response).fromServicesAPI:
 		return httpapi.Answer
 	}
-	return httpapi.Unjudged
+	return httpapi.Unclassified
 }
 
-func isStandbyNotice(body []byte) bool {
-	for _, notice := range []string{"This is standby RM", "Can not find any active RM", "There is no active RM"} {
-		if bytes.HasPrefix(body, []byte(notice)) {
-			return true
-		}
-	}
-	return false
-}
+var standbyNotice = regexp.MustCompile(`^(This is standby RM|Can not find any active RM|There is no active RM)`)
 
 // call sends a request with body, if any, as JSON, and decodes a successful answer into answer, if any.
 func call(ctx context.Context, api *httpapi.Client, request httpapi.Request, body, answer any) (*httpapi.Response, error) {
@@ -158,10 +155,66 @@ func decode(response *httpapi.Response, answer any) error {
 	return response.Decode(answer)
 }
 
-// serverTime is the cluster's clock, which the times in its answers are compared with.
-func serverTime(response *httpapi.Response) time.Time {
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		return date
+// Refusal is an answer other than success. Its status says little: YARN answers 500 to bad input and 404 to a bad body.
+type Refusal struct {
+	Status  int
+	Message string
+
+	code            int
+	exception       string
+	fromServicesAPI bool
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("YARN answered HTTP %d: %s", r.Status, r.Message)
+}
+
+// RefusedWith reports whether err is a Refusal whose message holds one of the fragments.
+func RefusedWith(err error, fragments ...string) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && slices.ContainsFunc(fragments, func(fragment string) bool { return strings.Contains(refusal.Message, fragment) })
+}
+
+func parseRefusal(response *httpapi.Response) *Refusal {
+	type exception struct{ Exception, Message string }
+	var body struct {
+		exception
+		RemoteException exception
+		Diagnostics     string
+		Code            int
 	}
-	return time.Now()
+	if json.Unmarshal(response.Body, &body) != nil {
+		return &Refusal{Status: response.Status, Message: response.Summary()}
+	}
+	return &Refusal{
+		Status:          response.Status,
+		Message:         strings.TrimSpace(cmp.Or(body.Diagnostics, body.RemoteException.Message, body.Message, "no reason given")),
+		code:            body.Code,
+		exception:       cmp.Or(body.RemoteException.Exception, body.Exception),
+		fromServicesAPI: body.Diagnostics != "",
+	}
+}
+
+// asNotFound turns the NotFoundException that names id into app.ErrNotFound. A gateway's own 404 stays an error.
+func asNotFound(err error, id string) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.exception == "NotFoundException" && strings.Contains(refusal.Message, id) {
+		return fmt.Errorf("%s %w", id, app.ErrNotFound)
+	}
+	return err
+}
+
+// isBare404 recognizes a 404 from a host that does not serve the path at all.
+func isBare404(err error) bool {
+	if unreachable, ok := errors.AsType[*httpapi.UnreachableError](err); ok {
+		return slices.ContainsFunc(unreachable.Failures, func(failure httpapi.Failure) bool {
+			return failure.Response != nil && failure.Response.Status == http.StatusNotFound
+		})
+	}
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Status == http.StatusNotFound && !refusal.fromServicesAPI
+}
+
+func IsServerError(err error) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Status >= http.StatusInternalServerError
 }

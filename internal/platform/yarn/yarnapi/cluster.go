@@ -3,7 +3,10 @@ package yarnapi
 import (
 	"context"
 	"errors"
+	"net/url"
+	"strings"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
 )
 
@@ -33,9 +36,53 @@ type Capacity struct {
 	TotalMB, TotalVirtualCores             int64
 }
 
-// Capacity asks the active ResourceManager.
 func (c *Client) Capacity(ctx context.Context) (Capacity, error) {
 	var answer struct{ ClusterMetrics Capacity }
 	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"metrics"}}, nil, &answer)
 	return answer.ClusterMetrics, err
+}
+
+// UpgradesOff reports whether the ResourceManager's configuration shows that it refuses all upgrades.
+// It is false where that page is out of reach, as behind a gateway or for a user who is no administrator.
+func (c *Client) UpgradesOff(ctx context.Context) bool {
+	on, err := c.switchedOn(ctx, "yarn.service.upgrade.enabled")
+	if errors.Is(err, app.ErrNotFound) {
+		// An unset property and a missing page both answer 404. Where services run, this one is set.
+		pageExists, _ := c.switchedOn(ctx, "yarn.webapp.api-service.enable")
+		return pageExists
+	}
+	return err == nil && !on
+}
+
+// ServicesOff reports whether the Services API is missing, without the retries that a read of a service gets.
+func (c *Client) ServicesOff(ctx context.Context) bool {
+	_, err := c.askOnce(ctx, servicesBase, httpapi.Request{Path: []string{"version"}})
+	return errors.Is(err, app.ErrNotFound)
+}
+
+func (c *Client) switchedOn(ctx context.Context, property string) (bool, error) {
+	response, err := c.askOnce(ctx, root, httpapi.Request{Path: []string{"conf"}, Query: url.Values{"name": {property}}})
+	if err != nil {
+		return false, err
+	}
+	var answer struct{ Property struct{ Key, Value string } }
+	if err := decode(response, &answer); err != nil || answer.Property.Key != property {
+		return false, errors.New("the answer holds no property")
+	}
+	return strings.EqualFold(strings.TrimSpace(answer.Property.Value), "true"), nil
+}
+
+// askOnce returns the first answer from the hosts of the Services API, or app.ErrNotFound for any kind of 404.
+func (c *Client) askOnce(ctx context.Context, base func(string) string, request httpapi.Request) (response *httpapi.Response, err error) {
+	request.Timeout = nodeTimeout
+	for _, endpoint := range c.services.Endpoints() {
+		response, err = c.services.DoAt(ctx, base(endpoint), request)
+		if isBare404(err) || err == nil && isBare404(decode(response, nil)) {
+			return nil, app.ErrNotFound
+		}
+		if err == nil {
+			break
+		}
+	}
+	return response, err
 }

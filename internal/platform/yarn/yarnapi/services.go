@@ -1,6 +1,7 @@
 package yarnapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -116,16 +117,16 @@ func (c *Client) Service(ctx context.Context, name string) (Service, error) {
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.code == codeNoSuchService {
 		return Service{}, fmt.Errorf("service %s %w", name, app.ErrNotFound)
 	}
-	if isBare404(err) {
+	switch {
+	case isBare404(err):
 		return Service{}, fmt.Errorf("%w. The Services API needs yarn.webapp.api-service.enable, and services_endpoints if a gateway serves it elsewhere", err)
-	}
-	if err != nil {
+	case err != nil:
 		return Service{}, err
-	}
-	if service.State == "" {
+	case service.State == "":
 		return Service{}, errors.New("YARN's answer describes no service")
 	}
-	service.Yarnfile, service.ReadAt = response.Body, serverTime(response)
+	date, _ := http.ParseTime(response.Header.Get("Date"))
+	service.Yarnfile, service.ReadAt = response.Body, cmp.Or(date, time.Now())
 	return service, nil
 }
 

@@ -116,7 +116,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 
 func TestUnknownKeysAreNotSent(t *testing.T) {
 	spec := mustNormalize(t, service("", "configuration: {files: [{type: XML, dest_file: a, props: {k: v}}]}"))
-	request, _ := Creation(spec.Objects[0], secrets.Values{})
+	request, _ := CreateBody(spec.Objects[0], secrets.Values{})
 	if body := string(request); strings.Contains(body, "props") || !strings.Contains(body, `"version":"1"`) {
 		t.Errorf("sent %s", body)
 	}
@@ -172,7 +172,7 @@ func FuzzNormalize(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if spec, err := normalize(text); err == nil {
 			expectIdempotent(t, spec)
-			if change := classify(spec, spec, Situation{}); len(change.Objects) > 0 {
+			if change := classify(spec, spec, Conditions{}); len(change.Objects) > 0 {
 				t.Fatalf("it differs from itself: %v", change)
 			}
 		}

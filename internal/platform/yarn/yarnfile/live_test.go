@@ -40,7 +40,7 @@ func TestDrift(t *testing.T) {
 		{"shop.etl", "shop.bob"}:             {"quicklinks.ui"},
 	} {
 		var got []string
-		for _, difference := range definition.Diff(declared, readLive(t, strings.Replace(answer, edit[0], edit[1], 1)).Drifted(declared, Tokens{"USER": "etl"}, false)) {
+		for _, difference := range definition.Diff(declared, readLive(t, strings.Replace(answer, edit[0], edit[1], 1)).WithDrift(declared, Tokens{"USER": "etl"}, false)) {
 			got = append(got, difference.Path.String())
 		}
 		if !cmp.Equal(got, want) {

@@ -10,13 +10,13 @@ import (
 func TestTheMarkOfSecretsIsNoDifference(t *testing.T) {
 	declared := mustNormalize(t, service("configuration: {env: {TOKEN: '((secret.token))'}}, quicklinks: {ui: 'http://h/?((secret.token))'}", "")).Objects[0]
 	values := secrets.Values{"token": "hunter2"}
-	request, _ := Creation(declared, values)
+	request, _ := CreateBody(declared, values)
 	if got, want := MarkedSecrets(request).Mark(), `["components[name=web].configuration.env.TOKEN","quicklinks.ui"]`; got != want {
 		t.Errorf("marked %s, want %s", got, want)
 	}
 
 	live, wanted := readLive(t, string(request)), values.Fill(declared.Normal)
-	if diff := definition.Diff(wanted, live.Drifted(wanted, nil, false)); len(diff) > 0 || live.Upgrade(wanted, 0, "").Restarts() {
+	if diff := definition.Diff(wanted, live.WithDrift(wanted, nil, false)); len(diff) > 0 || live.Upgrade(wanted, 0, "").Restarts() {
 		t.Errorf("the marked service differs by %v, or would restart", diff)
 	}
 

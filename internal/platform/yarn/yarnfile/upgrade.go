@@ -1,11 +1,17 @@
 package yarnfile
 
 import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // restartProperty restarts a component when its value changes, and shows afterwards that this has been done.
@@ -18,7 +24,6 @@ type Upgrade struct {
 	rewritten []definition.Object
 }
 
-// Restarts reports whether some component restarts.
 func (u Upgrade) Restarts() bool { return len(u.rewritten) > 0 }
 
 // Upgrade returns what brings the service to wanted, a normalized Yarnfile with its secrets in. YARN compares the two
@@ -49,16 +54,16 @@ func (l Live) Upgrade(wanted definition.Object, lifetime int64, restart string) 
 		}
 	}
 	// YARN copies the service's settings into the components again. Dropping them restarts every component, so they stay if they can.
-	if upgrade.Restarts() && !overridesAll(l.shared, wanted) {
+	if upgrade.Restarts() && !overridesAll(l.Shared, wanted) {
 		delete(body, "artifact")
 		definition.Put(body, "configuration", wanted["configuration"])
 	}
 	return upgrade
 }
 
-// Spare gives the live values to the components of wanted that the change does not restart. A secret may have a new
+// KeepUnrestarted gives the live values to the components of wanted that the change does not restart. A secret may have a new
 // value under its old version, which no plan shows.
-func (l Live) Spare(wanted definition.Object, change app.Change) {
+func (l Live) KeepUnrestarted(wanted definition.Object, change app.Change) {
 	running := componentsByName(l.normal)
 	for name, component := range componentsByName(wanted) {
 		if running[name] != nil && change.Objects[name] < app.ActionRestart {
@@ -88,7 +93,6 @@ func rewrite(component, declared definition.Object, token definition.Node) {
 // MarkSecrets notes in the components that restart where the normalized Yarnfile has placeholders.
 func (u Upgrade) MarkSecrets(declared definition.Object) { markSecrets(u.rewritten, declared) }
 
-// JSON returns the request's body.
 func (u Upgrade) JSON(version string) []byte {
 	body := maps.Clone(u.body)
 	body["version"] = version
@@ -133,4 +137,51 @@ func overridesAll(shared []string, wanted definition.Object) bool {
 		own := settingNames(component)
 		return slices.ContainsFunc(shared, func(name string) bool { return !own[name] })
 	})
+}
+
+var (
+	versionSuffix = regexp.MustCompile(`-r[0-9a-f]{8}$`)
+	// A version becomes the name of a folder.
+	notInFolderNames = strings.NewReplacer("/", "_", ":", "_")
+)
+
+// Version returns the version to send for a Yarnfile, which need not have one.
+func Version(service definition.Object) string {
+	return notInFolderNames.Replace(cmp.Or(definition.At[string](service, "version"), "1"))
+}
+
+// UnusedVersion returns version with a random suffix. An upgrade needs a version that the service has never had:
+// one that YARN once refused stays taken, and the files made for an earlier one would be used again.
+func UnusedVersion(version string) string {
+	var random [4]byte
+	rand.Read(random[:])
+	return fmt.Sprintf("%s-r%x", plainVersion(version), random)
+}
+
+func plainVersion(version string) string { return versionSuffix.ReplaceAllString(version, "") }
+
+// HasVersion reports whether the service has this version, with or without a suffix.
+func (l Live) HasVersion(version string) bool { return l.normal["version"] == version }
+
+// CreateBody returns the body that creates a service, and the version that it gives it.
+func CreateBody(service app.Object, values secrets.Values) (request []byte, version string) {
+	body := WithSecrets(service.Source, values)
+	markSecrets(components(body), service.Normal)
+	version = Version(body)
+	body["version"], body["lifetime"] = version, definition.Int(Lifetime(body))
+	return definition.Marshal(body), version
+}
+
+const unknownComponentsSuffix = "-components-unknown"
+
+func IsStandIn(service definition.Object) bool {
+	return componentsByName(service)[nameOf(service)+unknownComponentsSuffix] != nil
+}
+
+// StandIn returns a valid Yarnfile for a service whose own cannot be read. It runs nothing.
+func StandIn(name string) definition.Object {
+	return definition.Object{"name": name, "components": definition.List{definition.Object{
+		"name": name + unknownComponentsSuffix, "number_of_containers": definition.Int(0),
+		"launch_command": "false", "resource": definition.Object{"memory": "1"},
+	}}}
 }

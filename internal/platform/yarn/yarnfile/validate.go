@@ -34,13 +34,9 @@ func validate(r *schema.Reader, service definition.Object) {
 	case !IsName(name):
 		r.Refuse(definition.Fields("name"), nameRule)
 	}
-	if secrets.HasPlaceholder(definition.At[string](service, "version")) {
-		r.Refuse(definition.Fields("version"), "cannot hold a secret")
-	}
+	refuseIf(r, secrets.HasPlaceholder(definition.At[string](service, "version")), definition.Fields("version"), "cannot hold a secret")
 	validateMasterSettings(r, propertiesOf(configurationOf(service)))
-	if len(components(service)) == 0 {
-		r.Refuse(definition.Fields("components"), "a service needs at least one component")
-	}
+	refuseIf(r, len(components(service)) == 0, definition.Fields("components"), "a service needs at least one component")
 	// Components of an included service supply the fields that components of the same name leave out here.
 	resolved := !IncludesServices(service)
 	for _, component := range components(service) {
@@ -50,9 +46,7 @@ func validate(r *schema.Reader, service definition.Object) {
 		} else if nameOf(component) == nameOf(service) {
 			r.Refuse(path.Field("name"), "must differ from the service's name")
 		}
-		if component["artifact"] != nil && definition.At[string](component, "artifact", "id") == "" {
-			r.Refuse(path.Field("artifact", "id"), "is required")
-		}
+		refuseIf(r, component["artifact"] != nil && definition.At[string](component, "artifact", "id") == "", path.Field("artifact", "id"), "is required")
 		if resolved {
 			validateComponent(r, component, path)
 		}
@@ -78,12 +72,8 @@ func validateMasterSettings(r *schema.Reader, properties definition.Object) {
 }
 
 func validateComponent(r *schema.Reader, component definition.Object, path definition.Path) {
-	if component["number_of_containers"] == nil {
-		r.Refuse(path.Field("number_of_containers"), "is required")
-	}
-	if component["launch_command"] == nil && !isDocker(component) {
-		r.Refuse(path.Field("launch_command"), "is required, unless the artifact is a Docker image")
-	}
+	refuseIf(r, component["number_of_containers"] == nil, path.Field("number_of_containers"), "is required")
+	refuseIf(r, component["launch_command"] == nil && !isDocker(component), path.Field("launch_command"), "is required, unless the artifact is a Docker image")
 	if definition.At[string](component, "resource", "profile") != "" {
 		r.Refuse(path.Field("resource", "profile"), "YARN refuses resource profiles: give cpus and memory")
 	} else if definition.At[string](component, "resource", "memory") == "" {
@@ -93,9 +83,7 @@ func validateComponent(r *schema.Reader, component definition.Object, path defin
 		validateFile(r, file, isDocker(component), path.Field("configuration", "files").Match("dest_file", definition.At[string](file, "dest_file")))
 	}
 	for _, constraint := range definition.Objects(component, "placement_policy", "constraints") {
-		if constraint["type"] == nil || constraint["scope"] == nil {
-			r.Refuse(path.Field("placement_policy", "constraints"), "each constraint needs a type and a scope")
-		}
+		refuseIf(r, constraint["type"] == nil || constraint["scope"] == nil, path.Field("placement_policy", "constraints"), "each constraint needs a type and a scope")
 	}
 	check := definition.At[definition.Object](component, "readiness_check")
 	if needed := map[definition.Node]string{"HTTP": "url", "PORT": "port"}[check["type"]]; needed != "" && propertiesOf(check)[needed] == nil {
@@ -127,9 +115,7 @@ func validateDependencies(r *schema.Reader, service definition.Object) {
 	byName := componentsByName(service)
 	for _, component := range components(service) {
 		for _, name := range dependenciesOf(component) {
-			if byName[name] == nil {
-				r.Refuse(componentPath(component).Field("dependencies"), "there is no component named %q", name)
-			}
+			refuseIf(r, byName[name] == nil, componentPath(component).Field("dependencies"), "there is no component named %q", name)
 		}
 	}
 	if _, cycle := startOrder(service); cycle != nil {
@@ -178,3 +164,9 @@ func warnings(document definition.Document, service definition.Object, unknown [
 }
 
 var bareQuote = regexp.MustCompile(`(^|[^\\])"`)
+
+func refuseIf(r *schema.Reader, broken bool, path definition.Path, format string, args ...any) {
+	if broken {
+		r.Refuse(path, format, args...)
+	}
+}

@@ -9,18 +9,84 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
 	"terraform-provider-appdeploy/internal/rollout"
 )
 
+// launchTimeout is how long the server may take from storing a Yarnfile to launching it.
+const launchTimeout = 20 * time.Second
+
+func (w *serviceWrite) create(ctx context.Context) error {
+	request, version := yarnfile.CreateBody(w.write.Comparison.To.Objects[0], w.write.Secrets)
+	w.memo = memo{}
+	w.memo.setVersion(version)
+	err := rollout.Send(ctx, func() error { return w.api.CreateService(ctx, request) }, func(err error) (rollout.Delivery, error) {
+		_, refused := errors.AsType[*yarnapi.Refusal](err)
+		_, lost := errors.AsType[*httpapi.LostAnswerError](err)
+		nameTaken := yarnapi.RefusedWith(err, "is already taken")
+		switch {
+		case err == nil:
+			return rollout.Landed, nil
+		case nameTaken && !w.unsure:
+			return rollout.Lost, &app.ExistsError{Keys: []string{w.name}, ID: w.name}
+		case !refused && !mayHaveLanded(err):
+			return rollout.Lost, err
+		}
+		switch launched, readErr := w.resolveFailedCreate(ctx, refused && !nameTaken); {
+		case readErr != nil:
+			w.unsure = mayHaveLanded(err)
+			return rollout.Lost, errors.Join(err, readErr)
+		case launched:
+			return rollout.Landed, nil
+		}
+		if w.unsure = lost; !lost {
+			return rollout.Lost, err
+		}
+		return rollout.Lost, nil
+	})
+	w.written, w.unsure = err == nil, w.unsure && !errors.Is(err, rollout.ErrNoEffect)
+	return err
+}
+
+// resolveFailedCreate finds out what a failed create has left. YARN stores the Yarnfile before its last checks, and a file
+// that was never launched would keep the name taken. over says that the server has finished with the request.
+func (w *serviceWrite) resolveFailedCreate(ctx context.Context, over bool) (launched bool, err error) {
+	err = poll(ctx, launchTimeout, "the launch of "+w.name, func() (bool, error) {
+		service, err := w.readService(ctx, w.name)
+		launched = service.ID != ""
+		return launched || over, err
+	})
+	switch {
+	case errors.Is(err, app.ErrNotFound):
+		return false, nil
+	case launched || err != nil && !errors.Is(err, rollout.ErrOutOfPatience):
+		return launched, err
+	}
+	return false, w.api.DestroyService(ctx, w.name)
+}
+
+// recreate is the way back from an upgrade that has left the service too unhealthy for another.
+func (w *serviceWrite) recreate(ctx context.Context) error {
+	w.unsure = true
+	if err := w.destroy(ctx, w.name, w.write.Reason); err != nil {
+		return err
+	}
+	w.unsure = false
+	err := w.create(ctx)
+	w.unsure = true
+	return err
+}
+
 const (
-	// effectPatience is how long a master may take to show a request that it has accepted.
-	effectPatience = 20 * time.Second
-	// lostAnswerPatience is how long a request with no answer is looked for, before it is sent again.
-	lostAnswerPatience = 3 * time.Second
+	// effectTimeout is how long a master may take to show a request that it has accepted.
+	effectTimeout = 20 * time.Second
+	// lostAnswerTimeout is how long a request with no answer is looked for, before it is sent again.
+	lostAnswerTimeout = 3 * time.Second
 )
 
 // update does what is still missing, judged by the live service. So it can follow an apply that was cut off anywhere.
@@ -31,7 +97,7 @@ func (w *serviceWrite) update(ctx context.Context) error {
 		return w.relaunch(ctx, restart)
 	}
 	edits := yarnfile.EditsOf(comparison)
-	live, err := w.awaitRest(ctx, edits)
+	live, err := w.awaitIdle(ctx, edits)
 	if err != nil && restart != "" && !edits.Any() && errors.Is(err, rollout.ErrOutOfPatience) {
 		return w.relaunch(ctx, restart)
 	}
@@ -43,7 +109,7 @@ func (w *serviceWrite) update(ctx context.Context) error {
 	}
 
 	wanted := live.WithLiveValues(yarnfile.WithSecrets(w.wanted(), w.write.Secrets), w.write.Ref.Ignore)
-	live.Spare(wanted, w.write.Change)
+	live.KeepUnrestarted(wanted, w.write.Change)
 	flexes := live.Flexes(wanted)
 	restarted, err := w.upgradeIfNeeded(ctx, live, wanted, edits, restart, len(flexes) > 0)
 	if err != nil {
@@ -94,12 +160,12 @@ func (w *serviceWrite) flex(ctx context.Context, flex yarnfile.Flex) error {
 func (w *serviceWrite) awaitEffect(ctx context.Context, sendErr error, what string, shown func() (bool, error)) (rollout.Delivery, error) {
 	if sendErr == nil {
 		w.written = true
-		return rollout.Landed, poll(ctx, effectPatience, what, shown)
+		return rollout.Landed, poll(ctx, effectTimeout, what, shown)
 	}
 	if !mayHaveLanded(sendErr) {
 		return rollout.Lost, sendErr
 	}
-	switch readErr := poll(ctx, lostAnswerPatience, what, shown); {
+	switch readErr := poll(ctx, lostAnswerTimeout, what, shown); {
 	case readErr == nil:
 		w.written = true
 		return rollout.Landed, nil
@@ -140,7 +206,7 @@ func (w *serviceWrite) relaunch(ctx context.Context, token string) error {
 	if err := w.api.StartService(ctx, w.name); err != nil {
 		return fmt.Errorf("starting the service: %w", err)
 	}
-	w.written, w.memo.Memory = true, health.Memory{}
+	w.written, w.memo.History = true, health.History{}
 	if lifetime := yarnfile.Lifetime(w.wanted()); lifetime > 0 && lifetime != w.launchLifetime() {
 		return w.setLifetime(ctx)
 	}
