@@ -1,6 +1,7 @@
 package app
 
 import (
+	"maps"
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
@@ -71,11 +72,7 @@ type Change struct {
 
 // Action returns the costliest of the objects' actions.
 func (c Change) Action() Action {
-	costliest := ActionNone
-	for _, action := range c.Objects {
-		costliest = max(costliest, action)
-	}
-	return costliest
+	return slices.Max(append(slices.Collect(maps.Values(c.Objects)), ActionNone))
 }
 
 // Empty reports whether there is nothing to do.

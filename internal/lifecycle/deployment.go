@@ -40,9 +40,7 @@ type deployment struct {
 func (r *Resource) newDeployment(client app.Client, request Request, before look, w work) *deployment {
 	state, applied := before.state, before.applied
 	state.Ignore, state.Wait, state.Record.Address = request.Wanted.Ignore, request.Wanted.Wait, client.Address()
-	if state.Record.Owner == "" {
-		state.Record.Owner = newOwner()
-	}
+	state.Record.Owner = cmp.Or(state.Record.Owner, newOwner())
 	// An object that was deleted from outside is written again, or forgotten.
 	attempted := without(applied, keysOnlyIn(applied, w.comparison.From))
 	return &deployment{
@@ -94,9 +92,7 @@ func (d *deployment) run(ctx context.Context) error {
 }
 
 // deleteError is a failure after the new revision has succeeded, which is no reason to roll back.
-type deleteError struct {
-	error
-}
+type deleteError struct{ error }
 
 func checkVacant(ctx context.Context, client app.Client, ref app.Ref, keys []string) error {
 	if len(keys) == 0 {
@@ -123,12 +119,9 @@ func (d *deployment) write(ctx context.Context, keys []string, added map[string]
 	if err == nil {
 		receipt.Written = keys
 	}
-	if receipt.ID != "" {
-		d.state.ID = receipt.ID
-	}
+	d.state.ID = cmp.Or(receipt.ID, d.state.ID)
 	d.state.Record.remember(receipt.Memo)
 	d.warnings = append(d.warnings, receipt.Warnings...)
-	d.wrote = d.wrote || len(receipt.Written)+len(receipt.Unsure) > 0
 	d.advance(receipt.Written, receipt.Unsure)
 	return err
 }
@@ -136,8 +129,8 @@ func (d *deployment) write(ctx context.Context, keys []string, added map[string]
 func (d *deployment) advance(written, unsure []string) {
 	d.confirmed = merge(d.confirmed, d.work.wanted, written)
 	d.attempted = merge(d.attempted, d.work.wanted, slices.Concat(written, unsure))
-	if id := d.resource.Format.ID(d.attempted); id != "" && len(written)+len(unsure) > 0 && d.work.writes() {
-		d.state.ID = id
+	if len(written)+len(unsure) > 0 && d.work.writes() {
+		d.state.ID, d.wrote = cmp.Or(d.resource.Format.ID(d.attempted), d.state.ID), true
 	}
 }
 
@@ -162,18 +155,12 @@ func (d *deployment) await(ctx context.Context, later []string) error {
 	if d.wait.Last != nil {
 		d.warnings = append(d.warnings, d.wait.Last.Warnings...)
 		for _, component := range d.wait.Last.Facts.Components {
-			if err == nil && !skip[component.Key] {
-				d.steady[component.Key] = true
-			}
+			d.steady[component.Key] = d.steady[component.Key] || err == nil && !skip[component.Key]
 		}
 	}
 	return err
 }
 
 func (d *deployment) keepUnrepeated(warnings []app.Warning) {
-	for _, warning := range warnings {
-		if warning.Once {
-			d.warnings = append(d.warnings, warning)
-		}
-	}
+	d.warnings = append(d.warnings, slices.DeleteFunc(slices.Clone(warnings), func(w app.Warning) bool { return !w.Once })...)
 }

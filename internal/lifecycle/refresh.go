@@ -32,8 +32,7 @@ func (r *Resource) Refresh(ctx context.Context, prior State) (Result, error) {
 	}
 	if !look.gone {
 		look.state.followRefresh(prior.Wait.StableFor)
-		remembered := look.state
-		r.run.noteRefreshed(&remembered, look.applied.Keys())
+		r.run.refreshed.add(&predecessor{State: look.state}, look.applied.Keys())
 		return Result{State: &look.state, Warnings: look.warnings}, nil
 	}
 	if recorded := prior.Record.Address; recorded != "" && recorded != client.Address() {

@@ -75,13 +75,10 @@ func (d *deployment) rollBack(ctx context.Context) (State, string) {
 func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollbackTarget, error) {
 	r, prior := d.resource, d.before.state
 	now, err := r.look(ctx, d.client, d.state, time.Now())
-	if err != nil {
-		return nil, rollbackTarget{}, err
+	if err != nil || now.gone {
+		return nil, rollbackTarget{}, cmp.Or(err, errors.New("the app has been deleted"))
 	}
-	if now.gone {
-		return nil, rollbackTarget{}, errors.New("the app has been deleted")
-	}
-	current := now.state
+	current := &now.state
 	current.Triggers, current.SecretsVersion, current.Record.WorkPending = prior.Triggers, prior.SecretsVersion, false
 	running, err := Normalize(r.Format, current.Definition, current.Scope, current.Record.Memo)
 	if err != nil {
@@ -93,18 +90,21 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 	}
 	// An object that has left the app since it was last healthy may belong to another resource by now.
 	if taken, exists := errors.AsType[*app.ExistsError](checkVacant(ctx, d.client, current.ref(target.spec), keysOnlyIn(target.spec, running))); exists {
-		target.drop(taken.Keys)
+		target.spec, target.edited = without(target.spec, taken.Keys), true
+		for _, key := range taken.Keys {
+			target.kept = append(target.kept, key+" (it no longer belongs to this resource)")
+		}
 	}
 	request := d.request
 	request.Reason = strings.TrimSuffix("rollback after a failed update: "+request.Reason, ": ")
 	request.Secrets.Values = request.Secrets.Values.With(d.earlierSecrets(&target, running, now.live))
-	if err := target.settleText(r.Format, current.Record.Memo); err != nil {
+	err = target.settleText(r.Format, current.Record.Memo)
+	switch missing := request.Secrets.missing(target.spec); {
+	case err != nil:
 		return nil, target, err
-	}
-	if d.work.rewriteSecrets && d.before.live == nil {
+	case d.work.rewriteSecrets && d.before.live == nil:
 		return nil, target, errors.New("a secret was changed, and the platform does not show its earlier value")
-	}
-	if missing := request.Secrets.missing(target.spec); len(missing) > 0 {
+	case len(missing) > 0:
 		return nil, target, errors.New("secrets_wo lacks " + strings.Join(missing, ", ") + ", which the last healthy release needs")
 	}
 	request.Wanted.Definition, request.Wanted.Scope = target.release.Definition, target.release.Scope
@@ -112,7 +112,7 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 
 	plain := request.Wanted
 	plain.Redeploy = false
-	w, err := r.compare(current, plain, target.spec, func() *app.Spec { return now.live })
+	w, err := r.compare(*current, plain, target.spec, func() *app.Spec { return now.live })
 	if err != nil {
 		return nil, target, err
 	}
@@ -133,7 +133,6 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 	case len(r.dataLoss(w)) > 0:
 		return nil, target, errors.New("that would delete " + strings.Join(r.dataLoss(w), ", "))
 	}
-	now.state = current
 	back := r.newDeployment(d.client, request, now, w)
 	back.skip, back.isRollback = setOf(target.unjudged), true
 	back.redactor = d.redactor.With(now.known)
@@ -188,8 +187,7 @@ func (r *Resource) rollbackWarning(prior State, w work) []app.Warning {
 	if err != nil {
 		return nil
 	}
-	to := overlay(target.spec, written, prior.Ignore)
-	undo := classifyDiffs(r.Format, app.Comparison{From: written, To: to, Diffs: diffSpecs(written, to), Memo: prior.Record.Memo})
+	undo := r.workBetween(written, overlay(target.spec, written, prior.Ignore), prior.Record.Memo).change
 	var unplanned []string
 	for _, key := range slices.Sorted(maps.Keys(undo.Objects)) {
 		if undo.Objects[key] > w.change.Objects[key] {

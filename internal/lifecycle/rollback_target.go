@@ -33,9 +33,7 @@ func (r *Resource) rollbackTarget(good release, failed work, running app.Spec, m
 		switch {
 		case !exists && object.RunsOnce:
 			t.edited = true
-		case !exists:
-			t.spec.Objects = append(t.spec.Objects, object)
-		case definition.Equal(now.Normal, object.Normal):
+		case !exists || definition.Equal(now.Normal, object.Normal):
 			t.spec.Objects = append(t.spec.Objects, object)
 			if object.RunsOnce {
 				t.unjudged = append(t.unjudged, object.Key)
@@ -68,10 +66,7 @@ func (t *rollbackTarget) goBack(r *Resource, now, good app.Object, memo app.Memo
 	loses := func(normal definition.Object) bool {
 		wanted := good
 		wanted.Normal = normal
-		from, to := app.Spec{Objects: []app.Object{now}}, app.Spec{Objects: []app.Object{wanted}}
-		w := work{comparison: app.Comparison{From: from, To: to, Diffs: diffSpecs(from, to), Memo: memo}}
-		w.classify(r.Format)
-		return len(r.dataLoss(w)) > 0
+		return len(r.dataLoss(r.workBetween(app.Spec{Objects: []app.Object{now}}, app.Spec{Objects: []app.Object{wanted}}, memo))) > 0
 	}
 	if !loses(good.Normal) {
 		t.spec.Objects = append(t.spec.Objects, good)
@@ -92,14 +87,6 @@ func (t *rollbackTarget) goBack(r *Resource, now, good app.Object, memo app.Memo
 		return
 	}
 	t.spec.Objects, t.kept, t.edited = append(t.spec.Objects, partly), append(t.kept, stays...), true
-}
-
-// drop leaves out objects that someone else has now.
-func (t *rollbackTarget) drop(keys []string) {
-	t.spec, t.edited = without(t.spec, keys), true
-	for _, key := range keys {
-		t.kept = append(t.kept, key+" (it no longer belongs to this resource)")
-	}
 }
 
 // settleText gives an edited target a text of its own, so that what is sent is what state records.

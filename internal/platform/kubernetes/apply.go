@@ -1,11 +1,22 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -45,8 +56,7 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 }
 
 func (r *release) writeWave(ctx context.Context) error {
-	queue := r.changedObjects()
-	for len(queue) > 0 {
+	for queue := r.changedObjects(); len(queue) > 0; queue = queue[1:] {
 		object := queue[0]
 		w := &objectWrite{release: r, object: object, action: r.Change.Objects[object.Key], diffs: r.Comparison.Diffs[object.Key]}
 		err := w.run(ctx)
@@ -59,7 +69,6 @@ func (r *release) writeWave(ctx context.Context) error {
 		if err != nil {
 			return explain(object, err)
 		}
-		queue = queue[1:]
 		// A reader in an earlier wave has had its turn, so it gets another.
 		for _, reader := range pick(r.Comparison.To, slices.Collect(maps.Keys(w.restartsDue))) {
 			if reader.Wave < object.Wave && !slices.ContainsFunc(queue, func(o app.Object) bool { return o.Key == reader.Key }) {
@@ -70,16 +79,21 @@ func (r *release) writeWave(ctx context.Context) error {
 	return nil
 }
 
+// changedObjects are in the order of writing.
 func (r *release) changedObjects() []app.Object {
-	return inWriteOrder(slices.DeleteFunc(pick(r.Comparison.To, r.Keys), func(object app.Object) bool { return !r.changes(object) }))
+	objects := slices.DeleteFunc(pick(r.Comparison.To, r.Keys), func(object app.Object) bool { return !r.changes(object) })
+	slices.SortStableFunc(objects, func(a, b app.Object) int { return cmp.Compare(tierOf(a), tierOf(b)) })
+	return objects
+}
+
+// changesSchemaOf reports whether this release writes the CRD of an object's kind.
+func (r *release) changesSchemaOf(object app.Object) bool {
+	key := keyOf(object)
+	return slices.ContainsFunc(r.Comparison.To.Objects, func(crd app.Object) bool { return r.changes(crd) && defines(crd, key) })
 }
 
 func (r *release) changes(object app.Object) bool {
 	return r.Change.Objects[object.Key] >= app.ActionUpdate
-}
-
-func (r *release) recreates(object app.Object) bool {
-	return r.Change.Objects[object.Key] == app.ActionRecreate
 }
 
 func (r *release) adds(object app.Object) bool {
@@ -96,4 +110,59 @@ func (r *release) checkClaim(object app.Object, live *liveObject) error {
 		return &ClaimedError{Key: object.Key}
 	}
 	return nil
+}
+
+const (
+	// changeCauseAnnotation is what kubectl rollout history shows.
+	changeCauseAnnotation = "kubernetes.io/change-cause"
+	maxEventMessageBytes  = 1024
+	// An Event is never worth holding up an apply for long.
+	eventPatience = 5 * time.Second
+)
+
+// markReason leaves a change-cause that the definition declares as it is.
+func (r *release) markReason(object app.Object, body definition.Object) {
+	path := annotationPath(changeCauseAnnotation)
+	if _, declared := definition.Get(object.Source, path); r.Reason != "" && !declared && isWorkload(object) {
+		definition.Set(body, path, r.Reason)
+	}
+}
+
+func (r *release) recordChange(ctx context.Context, object app.Object, live *liveObject) {
+	if r.Reason == "" {
+		return
+	}
+	verb := "Changed"
+	if r.adds(object) {
+		verb = "Created"
+	}
+	const summary = "Unable to record the reason as an Event"
+	err := r.recordEvent(ctx, live, verb, r.Reason)
+	if err != nil && !slices.ContainsFunc(r.receipt.Warnings, func(w app.Warning) bool { return w.Summary == summary }) {
+		r.receipt.Warnings = append(r.receipt.Warnings, app.Warning{Summary: summary, Detail: fmt.Sprintf("%s was written, but: %v", object.Key, err)})
+	}
+}
+
+func (c *Client) recordEvent(ctx context.Context, live *liveObject, verb, reason string) error {
+	message := strings.TrimSuffix(verb+" by Terraform: "+reason, ": ")
+	now := metav1.Now()
+	// The server wants the Events of a cluster-scoped object in the default namespace.
+	ref := kubeapi.Events.Ref(cmp.Or(live.Namespace, metav1.NamespaceDefault), "")
+	body, err := json.Marshal(corev1.Event{
+		TypeMeta:   metav1.TypeMeta{APIVersion: ref.APIVersion(), Kind: ref.Kind},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: manifest.FieldManager + "-", Namespace: ref.Namespace},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: live.APIVersion(), Kind: live.Kind, Namespace: live.Namespace, Name: live.Name, UID: types.UID(live.Meta.UID),
+		},
+		Type: corev1.EventTypeNormal, Reason: verb, Message: app.Clean(message, maxEventMessageBytes),
+		Source: corev1.EventSource{Component: manifest.FieldManager}, ReportingController: manifest.FieldManager,
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, eventPatience)
+	defer cancel()
+	_, err = c.api.Create(ctx, ref, body, kubeapi.WriteOptions{Manager: manifest.FieldManager})
+	return err
 }

@@ -1,8 +1,10 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,25 +73,18 @@ func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveOb
 // spare lets go of an object that is to stay, and reports whether it is one.
 func (t *teardown) spare(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
 	ours := !t.us.takenByOther(object.Key, live) && !t.us.borrows(object, live)
+	// A keep policy also spares the Namespace that the kept object lives in.
+	kept := manifest.HasKeepPolicy(live.tree) || slices.ContainsFunc(t.Ref.Spec.Objects, func(other app.Object) bool {
+		return (other.Key == object.Key || isNamespace(object) && keyOf(other).Namespace == live.Name) && manifest.HasKeepPolicy(other.Normal)
+	})
 	switch {
-	case ours && t.keeps(object, live):
+	case ours && kept:
 		_, err := t.patchMetadata(ctx, live, "annotations", definition.Object{ownerAnnotation: keptMark})
 		return true, err
 	case isNamespace(object):
 		return t.leaveNamespace(ctx, object, live)
 	}
 	return !ours, nil
-}
-
-// keeps honours Helm's keep policy, in the definition or put on the live object, and
-// spares the Namespace that a kept object lives in.
-func (t *teardown) keeps(object app.Object, live *liveObject) bool {
-	if manifest.HasKeepPolicy(object.Normal) || manifest.HasKeepPolicy(live.tree) {
-		return true
-	}
-	return isNamespace(object) && slices.ContainsFunc(t.Ref.Spec.Objects, func(other app.Object) bool {
-		return manifest.HasKeepPolicy(other.Normal) && keyOf(other).Namespace == live.Name
-	})
 }
 
 // remove has a workload outlast its pods, so that its absence means that they have stopped.
@@ -109,14 +104,8 @@ func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
 	last := doomed
 	err := poll(ctx, "its deletion", func() (bool, error) {
 		live, err := c.read(ctx, doomed.Ref, kubeapi.Poll)
-		if err != nil {
-			return false, err
-		}
-		if live == nil || live.Meta.UID != doomed.Meta.UID {
-			return true, nil
-		}
-		last = live
-		return false, nil
+		last = cmp.Or(live, last)
+		return live == nil || live.Meta.UID != doomed.Meta.UID, err
 	})
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("it is still being deleted%s: %w", holdUp(last), ctx.Err())
@@ -124,24 +113,19 @@ func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
 	return err
 }
 
+var finalizerReasons = map[string]string{
+	metav1.FinalizerDeleteDependents: "its pods have not all stopped", "kubernetes.io/pvc-protection": "a pod still uses the claim",
+}
+
 // holdUp says what keeps an object from going, as the end of a sentence.
 func holdUp(live *liveObject) string {
 	var reasons []string
 	for _, finalizer := range live.Meta.Finalizers {
-		switch finalizer {
-		case metav1.FinalizerDeleteDependents:
-			reasons = append(reasons, "the finalizer foregroundDeletion (its pods have not all stopped)")
-		case "kubernetes.io/pvc-protection":
-			reasons = append(reasons, "the finalizer "+finalizer+" (a pod still uses the claim)")
-		default:
-			reasons = append(reasons, "the finalizer "+finalizer+" (its controller has yet to remove it)")
-		}
+		reasons = append(reasons, "the finalizer "+finalizer+" ("+cmp.Or(finalizerReasons[finalizer], "its controller has yet to remove it")+")")
 	}
 	if live.SameKind(kubeapi.Namespaces) {
-		for _, condition := range definition.At[definition.List](live.tree, "status", "conditions") {
-			if definition.At[string](condition, "status") == string(metav1.ConditionTrue) {
-				reasons = append(reasons, "its content ("+definition.At[string](condition, "message")+")")
-			}
+		for _, message := range slices.Sorted(maps.Values(live.conditions("True"))) {
+			reasons = append(reasons, "its content ("+message+")")
 		}
 	}
 	if len(reasons) == 0 {

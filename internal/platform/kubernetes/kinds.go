@@ -1,8 +1,8 @@
 package kubernetes
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -18,6 +18,7 @@ const (
 	tierPolicy
 	tierConfig
 	tierBinding
+	// Pods get environment variables for the Services that exist when they start.
 	tierService
 	tierWorkload
 	tierOther
@@ -26,22 +27,14 @@ const (
 )
 
 var tiers = map[string]tier{
-	"Namespace":                tierNamespace,
-	"CustomResourceDefinition": tierDefinition,
-
+	"Namespace": tierNamespace, "CustomResourceDefinition": tierDefinition,
 	"IngressClass": tierPolicy, "LimitRange": tierPolicy, "NetworkPolicy": tierPolicy, "PriorityClass": tierPolicy,
 	"ResourceQuota": tierPolicy, "RuntimeClass": tierPolicy, "ServiceAccount": tierPolicy, "StorageClass": tierPolicy,
-
 	"ClusterRole": tierConfig, "ConfigMap": tierConfig, "PersistentVolume": tierConfig, "Role": tierConfig, "Secret": tierConfig,
-
 	"ClusterRoleBinding": tierBinding, "PersistentVolumeClaim": tierBinding, "RoleBinding": tierBinding,
-
-	// Pods get environment variables for the Services that exist when they start.
 	"Service": tierService,
-
 	"CronJob": tierWorkload, "DaemonSet": tierWorkload, "Deployment": tierWorkload, "Job": tierWorkload, "Pod": tierWorkload,
 	"ReplicaSet": tierWorkload, "ReplicationController": tierWorkload, "StatefulSet": tierWorkload,
-
 	"APIService": tierInterceptor, "MutatingWebhookConfiguration": tierInterceptor, "ValidatingWebhookConfiguration": tierInterceptor,
 	"ValidatingAdmissionPolicyBinding": tierInterceptor,
 }
@@ -68,34 +61,13 @@ func isWorkload(object app.Object) bool {
 
 // isInert reports that an object has no status, so that a wait need not poll it.
 func isInert(object app.Object) bool {
-	switch tierOf(object) {
-	case tierPolicy, tierConfig, tierBinding:
-		return kindOf(object) != "PersistentVolumeClaim"
-	default:
-		return false
-	}
+	return slices.Contains([]tier{tierPolicy, tierConfig, tierBinding}, tierOf(object)) && kindOf(object) != "PersistentVolumeClaim"
 }
 
-func inWriteOrder(objects []app.Object) []app.Object {
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b app.Object) int { return cmp.Compare(tierOf(a), tierOf(b)) })
-}
-
-// definitionFor finds the CRD of an object's kind among others.
-func definitionFor(object app.Object, among []app.Object) (app.Object, bool) {
-	key := keyOf(object)
-	for _, candidate := range among {
-		if tierOf(candidate) == tierDefinition && definedKind(candidate) == (manifest.Key{Group: key.Group, Kind: key.Kind}) {
-			return candidate, true
-		}
-	}
-	return app.Object{}, false
-}
-
-func definedKind(crd app.Object) manifest.Key {
-	return manifest.Key{
-		Group: definition.At[string](crd.Normal, "spec", "group"),
-		Kind:  definition.At[string](crd.Normal, "spec", "names", "kind"),
-	}
+// defines reports whether crd is the CustomResourceDefinition of a key's kind.
+func defines(crd app.Object, key manifest.Key) bool {
+	return tierOf(crd) == tierDefinition && definition.At[string](crd.Normal, "spec", "group") == key.Group &&
+		definition.At[string](crd.Normal, "spec", "names", "kind") == key.Kind
 }
 
 // keepsTemplate reports a kind whose pod template is sent as the server has it, unless it changes.
@@ -106,4 +78,15 @@ func keepsTemplate(object app.Object) bool {
 // rollsOut reports a kind that replaces its pods when its template changes.
 func rollsOut(object app.Object) bool {
 	return slices.Contains([]string{"DaemonSet", "Deployment", "StatefulSet"}, kindOf(object))
+}
+
+// conditions returns the messages of the conditions that have a status, by type.
+func (l *liveObject) conditions(status string) map[string]string {
+	messages := map[string]string{}
+	for _, condition := range definition.Objects(l.tree, "status", "conditions") {
+		if condition["status"] == status {
+			messages[definition.At[string](condition, "type")] = strings.TrimSpace(definition.At[string](condition, "message"))
+		}
+	}
+	return messages
 }

@@ -1,13 +1,17 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
@@ -59,9 +63,7 @@ func isClaimed(live *liveObject) bool {
 }
 
 // ClaimedError refuses to write an object of ours that another resource has since taken.
-type ClaimedError struct {
-	Key string
-}
+type ClaimedError struct{ Key string }
 
 func (e *ClaimedError) Error() string {
 	return fmt.Sprintf("%s is now managed by another appdeploy resource or pipeline (its annotation %s is not this resource's). "+
@@ -89,10 +91,8 @@ func (c *Client) CheckVacant(ctx context.Context, ref app.Ref, keys []string) er
 	if len(exists.Keys) == 0 {
 		return nil
 	}
-	if exists.ID, err = c.importID(ctx, ref, us, rivals); err != nil {
-		return err
-	}
-	return &exists
+	exists.ID, err = c.importID(ctx, ref, us, rivals)
+	return cmp.Or[error](err, &exists)
 }
 
 // importID names all that exists of the app, old objects and new, since an import starts the resource afresh.
@@ -104,15 +104,11 @@ func (c *Client) importID(ctx context.Context, ref app.Ref, us owner, rivals map
 	}
 	found, err := mapParallel(ctx, keys, func(ctx context.Context, key manifest.Key) (string, error) {
 		live, err := c.fetch(ctx, key)
-		switch {
-		case errors.Is(err, app.ErrNotFound) || isUnknownKind(err) || live.terminating():
-			return "", nil
-		case err != nil:
-			return "", err
-		case live.SameKind(kubeapi.Namespaces) && !us.owns(key.String(), live) && !rivals[live.annotation(ownerAnnotation)]:
+		absent := errors.Is(err, app.ErrNotFound) || isUnknownKind(err) || live.terminating()
+		if absent || err == nil && live.SameKind(kubeapi.Namespaces) && !us.owns(key.String(), live) && !rivals[live.annotation(ownerAnnotation)] {
 			return "", nil
 		}
-		return key.String(), nil
+		return key.String(), err
 	})
 	return idOf(slices.DeleteFunc(found, func(key string) bool { return key == "" })), err
 }
@@ -145,4 +141,86 @@ func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, er
 		setMember(&notes.Borrowed, seen.declared.Key, us.borrows(seen.declared, seen.live))
 	}
 	return token, app.WriteMemo(notes), err
+}
+
+// sharersAnnotation lists the tokens of the resources that use a Namespace beside its owner.
+const sharersAnnotation = "appdeploy/shared-with"
+
+// labelNamespace gives a borrowed Namespace the labels and annotations that the definition
+// declares. Each borrower is a field manager of its own, so none removes what another set. If
+// all is there already nothing is written, which needs no right to change the Namespace.
+func (r *release) labelNamespace(ctx context.Context, object app.Object, live *liveObject) (*liveObject, error) {
+	live, err := r.shareNamespace(ctx, live)
+	if err != nil {
+		return nil, err
+	}
+	body := manifest.Body(object, r.Secrets, nil, nil)
+	copyIgnored(body, live, ignoredIn(r.Ref, object))
+	if len(r.Comparison.Diffs[object.Key]) == 0 && holds(live.tree, body, "metadata", "labels") && holds(live.tree, body, "metadata", "annotations") {
+		return nil, nil
+	}
+	options := kubeapi.WriteOptions{Manager: manifest.FieldManager + "-" + r.us.token}
+	sent := guarded(body, live.Meta.ResourceVersion)
+	answer, err := r.api.Apply(ctx, live.Ref, sent, options)
+	for _, cause := range causesOf(err) {
+		conflict := cause.Type == metav1.CauseTypeFieldManagerConflict
+		if conflict && strings.Contains(cause.Message, `"`+manifest.FieldManager) {
+			return nil, fmt.Errorf("another appdeploy resource or pipeline gives %s a different value; make the two definitions agree", cause.Field)
+		}
+		options.Force = options.Force || conflict
+	}
+	if options.Force {
+		answer, err = r.api.Apply(ctx, live.Ref, sent, options)
+	}
+	return answerOf(answer, err)
+}
+
+// shareNamespace adds us to the users of a Namespace that another resource owns, so that its
+// deletion does not take our objects along. Without the right to change it, we use it all the same.
+func (r *release) shareNamespace(ctx context.Context, live *liveObject) (*liveObject, error) {
+	sharers := strings.Fields(live.annotation(sharersAnnotation))
+	if !isClaimed(live) || slices.Contains(sharers, r.us.token) {
+		return live, nil
+	}
+	shared, err := r.markNamespace(ctx, live, live.annotation(ownerAnnotation), append(sharers, r.us.token))
+	if kubeapi.IsForbidden(err) {
+		return live, nil
+	}
+	return shared, err
+}
+
+// leaveNamespace takes us off a Namespace that others use too, and reports false if it is ours alone
+// to delete. An owner hands it to the next user, so the last one out deletes it.
+func (t *teardown) leaveNamespace(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
+	sharers := strings.Fields(live.annotation(sharersAnnotation))
+	others := slices.DeleteFunc(slices.Clone(sharers), func(token string) bool { return token == t.us.token })
+	var err error
+	switch owned := t.us.owns(object.Key, live); {
+	case owned && len(others) == 0:
+		return false, nil
+	case owned:
+		_, err = t.markNamespace(ctx, live, others[0], others[1:])
+	case len(others) < len(sharers):
+		_, err = t.markNamespace(ctx, live, live.annotation(ownerAnnotation), others)
+	}
+	return true, err
+}
+
+func (c *Client) markNamespace(ctx context.Context, live *liveObject, owner string, sharers []string) (*liveObject, error) {
+	marks := definition.Object{ownerAnnotation: owner, sharersAnnotation: nil}
+	if len(sharers) > 0 {
+		marks[sharersAnnotation] = strings.Join(sharers, " ")
+	}
+	return c.patchMetadata(ctx, live, "annotations", marks)
+}
+
+// withoutSharedManagers hides who set a Namespace's fields. Its owners, past and present, all write
+// as one field manager, so each user would take the others' labels for leftovers of its own.
+func withoutSharedManagers(object app.Object, live *liveObject) definition.Object {
+	if !isNamespace(object) {
+		return live.tree
+	}
+	tree := definition.CloneObject(live.tree)
+	definition.Delete(tree, definition.Fields("metadata", "managedFields"))
+	return tree
 }

@@ -3,15 +3,14 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
@@ -23,14 +22,10 @@ func (r *release) deleteStuckPods(ctx context.Context, written *liveObject) {
 	defer cancel()
 	err := poll(ctx, "its controller", func() (bool, error) {
 		live, err := r.read(ctx, written.Ref, kubeapi.Direct)
-		if err != nil || live == nil {
-			return err == nil, err
+		if err != nil || live == nil || !isObserved(live) {
+			return live == nil, err
 		}
-		set, err := kubeapi.Decode[appsv1.StatefulSet](live.Object)
-		if err != nil || set.Status.ObservedGeneration < written.Meta.Generation {
-			return false, err
-		}
-		stuck, err := r.stuckPods(ctx, set, kubeapi.Direct)
+		stuck, err := r.stuckPods(ctx, live, kubeapi.Direct)
 		for _, pod := range stuck {
 			if err := r.api.Delete(ctx, pod.Ref, kubeapi.DeleteOptions{UID: pod.Meta.UID}); err != nil && !kubeapi.IsConflict(err) {
 				return false, err
@@ -48,24 +43,25 @@ func (r *release) deleteStuckPods(ctx context.Context, written *liveObject) {
 
 // isStuck finds what an apply that was killed before deleteStuckPods left behind. Without the right to list pods, nothing is.
 func (c *Client) isStuck(ctx context.Context, live *liveObject, freshness kubeapi.Freshness) bool {
-	if !live.SameKind(kubeapi.StatefulSets) {
+	if !live.SameKind(kubeapi.StatefulSets) || !isObserved(live) {
 		return false
 	}
-	set, err := kubeapi.Decode[appsv1.StatefulSet](live.Object)
-	if err != nil || set.Status.ObservedGeneration < set.Generation {
-		return false
-	}
-	stuck, err := c.stuckPods(ctx, set, freshness)
-	return err == nil && len(stuck) > 0
+	stuck, _ := c.stuckPods(ctx, live, freshness)
+	return len(stuck) > 0
+}
+
+func isObserved(live *liveObject) bool {
+	observed, _ := definition.AsInt(definition.At[definition.Object](live.tree, "status")["observedGeneration"])
+	return observed >= live.Meta.Generation
 }
 
 // stuckPods are the unready pods of an earlier revision that the rollout is meant to replace.
 // There are none while the rollout moves, or while the new revision is itself in trouble.
-func (c *Client) stuckPods(ctx context.Context, set appsv1.StatefulSet, freshness kubeapi.Freshness) ([]*kubeapi.Object, error) {
+func (c *Client) stuckPods(ctx context.Context, live *liveObject, freshness kubeapi.Freshness) ([]*kubeapi.Object, error) {
+	set, err := kubeapi.Decode[appsv1.StatefulSet](live.Object)
 	status := set.Status
-	if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		status.ReadyReplicas >= status.Replicas || status.UpdatedReplicas >= status.Replicas {
-		return nil, nil
+	if err != nil || set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || max(status.ReadyReplicas, status.UpdatedReplicas) >= status.Replicas {
+		return nil, err
 	}
 	selector, err := metav1.LabelSelectorAsSelector(set.Spec.Selector)
 	if err != nil {
@@ -77,12 +73,13 @@ func (c *Client) stuckPods(ctx context.Context, set appsv1.StatefulSet, freshnes
 	}
 	var stuck []*kubeapi.Object
 	for _, object := range pods {
-		pod, err := kubeapi.Decode[corev1.Pod](object)
-		switch {
-		case err != nil:
+		pod, err := parseLive(object)
+		if err != nil {
 			return nil, err
-		case !object.OwnedBy(string(set.UID)) || isReady(pod) || pod.DeletionTimestamp != nil:
-		case pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision:
+		}
+		switch _, ready := pod.conditions("True")["Ready"]; {
+		case !pod.OwnedBy(live.Meta.UID) || ready || pod.terminating():
+		case pod.Meta.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision:
 			return nil, nil
 		case !isPartitionedOff(set, pod):
 			stuck = append(stuck, object)
@@ -91,13 +88,7 @@ func (c *Client) stuckPods(ctx context.Context, set appsv1.StatefulSet, freshnes
 	return stuck, nil
 }
 
-func isReady(pod corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-}
-
-func isPartitionedOff(set appsv1.StatefulSet, pod corev1.Pod) bool {
+func isPartitionedOff(set appsv1.StatefulSet, pod *liveObject) bool {
 	rolling := set.Spec.UpdateStrategy.RollingUpdate
 	if rolling == nil || rolling.Partition == nil {
 		return false

@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,81 +21,58 @@ var dryRun = kubeapi.WriteOptions{Manager: manifest.FieldManager, Force: true, D
 // verdict is what the server made of one object.
 type verdict struct {
 	refusal error
-	// doubt says why the object could not be checked.
-	doubt error
-	// occupied is true if the object is new to the definition, and someone else's has its name.
-	occupied bool
-	warnings []string
+	// remarks are warnings, and summary is the heading that they go under.
+	summary string
+	remarks []string
 }
 
 // Validate has the server judge each changed object in a dry run.
-func (c *Client) Validate(ctx context.Context, write app.Write) ([]app.Warning, error) {
+func (c *Client) Validate(ctx context.Context, write app.Write) (warnings []app.Warning, err error) {
 	r := c.newRelease(write)
-	objects := r.changedObjects()
-	verdicts, err := mapParallel(ctx, objects, func(ctx context.Context, object app.Object) (verdict, error) {
+	verdicts, err := mapParallel(ctx, r.changedObjects(), func(ctx context.Context, object app.Object) (verdict, error) {
 		return r.judge(ctx, object), ctx.Err()
 	})
 	if err != nil {
 		return nil, err
 	}
-	var refusals []error
-	var doubts, occupied, remarks []string
-	for i, result := range verdicts {
-		if result.refusal != nil {
-			refusals = append(refusals, explain(objects[i], result.refusal))
-		}
-		if result.doubt != nil {
-			doubts = append(doubts, explain(objects[i], result.doubt).Error())
-		}
-		if result.occupied {
-			occupied = append(occupied, objects[i].Key+" exists and is not this resource's. The apply refuses it unless it has been deleted by then.")
-		}
-		for _, warning := range result.warnings {
-			remarks = append(remarks, objects[i].Key+": "+warning)
+	remarks := map[string][]string{}
+	for _, result := range verdicts {
+		if err = errors.Join(err, result.refusal); len(result.remarks) > 0 {
+			remarks[result.summary] = append(remarks[result.summary], result.remarks...)
 		}
 	}
-	return slices.Concat(
-		warningOf("Kubernetes could not check the whole definition before the apply", doubts),
-		warningOf("The definition adds an object that already exists", occupied),
-		warningOf("Kubernetes warns about the definition", remarks),
-	), errors.Join(refusals...)
-}
-
-func warningOf(summary string, lines []string) []app.Warning {
-	if len(lines) == 0 {
-		return nil
+	for _, summary := range slices.Sorted(maps.Keys(remarks)) {
+		warnings = append(warnings, app.Warning{Summary: summary, Detail: strings.Join(remarks[summary], "\n")})
 	}
-	return []app.Warning{{Summary: summary, Detail: strings.Join(lines, "\n")}}
+	return warnings, err
 }
 
 func (r *release) judge(ctx context.Context, object app.Object) verdict {
-	if crd, defined := definitionFor(object, r.Comparison.To.Objects); defined && r.changes(crd) {
+	if r.changesSchemaOf(object) {
 		return verdict{} // The server has yet to see the schema that counts.
 	}
 	warnings, err := r.dryRunWrite(ctx, object)
+	// The plan of a create cannot tell a namesake from the app that it replaces.
+	if err == nil && !r.Create && r.adds(object) {
+		if seen, err := r.lookUp(ctx, object, kubeapi.Snapshot); err == nil && r.us.isBarredFrom(seen) {
+			remark := object.Key + " exists and is not this resource's. The apply refuses it unless it has been deleted by then."
+			return verdict{summary: "The definition adds an object that already exists", remarks: []string{remark}}
+		}
+	}
 	switch {
 	case err == nil:
-		return verdict{warnings: warnings, occupied: r.isOccupied(ctx, object)}
-	case isUnservable(object, err):
-		return verdict{refusal: err}
+		for i, warning := range warnings {
+			warnings[i] = object.Key + ": " + warning
+		}
+		return verdict{summary: "Kubernetes warns about the definition", remarks: warnings}
 	case isInvalid(err) && len(r.Secrets.Lacking(secrets.NamesIn(object.Source))) > 0:
 		return verdict{} // It may be the placeholder that is invalid.
-	case isRefusal(err):
-		return verdict{refusal: err}
+	case isRefusal(err) || isUnservable(object, err):
+		return verdict{refusal: explain(object, err)}
 	case kubeapi.IsNotFound(err) || serverSays(err, "error looking up service account"):
 		return verdict{} // This run may yet create what the object refers to.
-	default:
-		return verdict{doubt: err}
 	}
-}
-
-// isOccupied is not asked of a create, whose plan cannot tell a namesake from the app that it replaces.
-func (r *release) isOccupied(ctx context.Context, object app.Object) bool {
-	if r.Create || !r.adds(object) {
-		return false
-	}
-	seen, err := r.lookUp(ctx, object, kubeapi.Snapshot)
-	return err == nil && r.us.isBarredFrom(seen)
+	return verdict{summary: "Kubernetes could not check the whole definition before the apply", remarks: []string{explain(object, err).Error()}}
 }
 
 // dryRunWrite sends, as a dry run, the nearest thing to the write that the apply will make.
@@ -113,7 +91,7 @@ func (r *release) dryRunWrite(ctx context.Context, object app.Object) (warnings 
 	case r.us.takenByOther(object.Key, live):
 		// The refresh has warned, and the apply refuses. An error here would also stop a destroy, which plans first.
 		return nil, nil
-	case live == nil || r.recreates(object):
+	case live == nil || r.Change.Objects[object.Key] == app.ActionRecreate:
 		return r.dryRunCreate(ctx, ref, r.creationBody(object, live))
 	}
 	body := r.updateBody(object, live, r.Comparison.Diffs[object.Key])

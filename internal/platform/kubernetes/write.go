@@ -1,11 +1,11 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -25,7 +25,7 @@ type objectWrite struct {
 	attempted bool
 	// predecessor is the object that a recreation deletes.
 	predecessor *liveObject
-	// restartsDue are the restarts that are owed because of this write, and nil until that is known.
+	// restartsDue are the restarts that this write makes necessary, and nil until that is known.
 	restartsDue  map[string]string
 	done, unsure bool
 }
@@ -40,12 +40,8 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 		answer, err = w.attempt(ctx)
 		return err
 	})
-	if err != nil {
+	if w.done = err == nil; answer == nil {
 		return err
-	}
-	w.done = true
-	if answer == nil {
-		return nil
 	}
 	w.noteWritten(w.object, answer)
 	w.recordChange(ctx, w.object, answer)
@@ -79,11 +75,10 @@ func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
 		w.compareLeftover(live)
 	}
 	if w.restartsDue == nil {
-		restartsDue, err := w.restartsAfter(ctx, w.object, live, w.diffs)
-		if err != nil {
+		if w.restartsDue, err = w.restartsAfter(ctx, w.object, live, w.diffs); err != nil {
+			w.restartsDue = nil
 			return nil, err
 		}
-		w.restartsDue = restartsDue
 	}
 	if live != nil && w.mustGo(live) {
 		if err := w.deletePredecessor(ctx, live); err != nil {
@@ -138,15 +133,12 @@ func (w *objectWrite) mustGo(live *liveObject) bool {
 	if w.predecessor != nil {
 		return live.Meta.UID == w.predecessor.Meta.UID
 	}
-	if w.action != app.ActionRecreate || w.unsure {
-		return false
-	}
-	return len(w.diffs) > 0 || !w.hasRestarted(live)
+	return w.action == app.ActionRecreate && !w.unsure && (len(w.diffs) > 0 || !w.hasRestarted(live))
 }
 
 // deletePredecessor deletes an object that is to be recreated, unless its successor would be refused.
 func (w *objectWrite) deletePredecessor(ctx context.Context, live *liveObject) error {
-	if err := w.trySuccessor(ctx, w.ref, w.creationBody(w.object, live)); err != nil && isRefusal(err) {
+	if err := w.trySuccessor(ctx, w.ref, w.creationBody(w.object, live)); isRefusal(err) {
 		return err
 	}
 	w.predecessor = live
@@ -158,18 +150,9 @@ func (w *objectWrite) deletePredecessor(ctx context.Context, live *liveObject) e
 }
 
 func (w *objectWrite) send(ctx context.Context, live *liveObject) (*liveObject, error) {
-	body, err := w.bodyOver(live)
+	body, version, err := w.prepare(ctx, live)
 	if err != nil {
 		return nil, err
-	}
-	version := neverStored
-	if live != nil {
-		if managers, needed := manifest.Takeover(live.tree, body, w.diffs); needed {
-			if live, err = w.patchMetadata(ctx, live, "managedFields", managers); err != nil {
-				return nil, err
-			}
-		}
-		version = live.Meta.ResourceVersion
 	}
 	answer, err := answerOf(w.api.Apply(ctx, w.ref, guarded(body, version), kubeapi.WriteOptions{Manager: manifest.FieldManager, Force: true}))
 	if err != nil {
@@ -188,19 +171,25 @@ func (w *objectWrite) send(ctx context.Context, live *liveObject) (*liveObject, 
 	return answer, nil
 }
 
-func (w *objectWrite) bodyOver(live *liveObject) (body definition.Object, err error) {
+// prepare returns the body to apply and the resourceVersion to guard it with, once the fields that it removes are ours.
+func (w *objectWrite) prepare(ctx context.Context, live *liveObject) (body definition.Object, version string, err error) {
 	if live == nil {
 		body = w.creationBody(w.object, w.predecessor)
-	} else {
-		body = w.updateBody(w.object, live, w.diffs)
+		return body, neverStored, markRestartsDue(body, w.restartsDue)
 	}
-	return body, markRestartsDue(body, w.restartsDue)
+	body = w.updateBody(w.object, live, w.diffs)
+	if managers, needed := manifest.Takeover(live.tree, body, w.diffs); needed {
+		if live, err = w.patchMetadata(ctx, live, "managedFields", managers); err != nil {
+			return nil, "", err
+		}
+	}
+	return body, live.Meta.ResourceVersion, markRestartsDue(body, w.restartsDue)
 }
 
 // isEarly reports a refusal by a server that has not caught up with this apply: a new Namespace
 // has no ServiceAccount or quota usage yet, and a changed CRD's old schema lingers.
 func (w *objectWrite) isEarly(err error) bool {
-	if crd, defined := definitionFor(w.object, w.Comparison.To.Objects); defined && w.changes(crd) {
+	if w.changesSchemaOf(w.object) {
 		return kubeapi.IsBadInput(err)
 	}
 	return serverSays(err, "error looking up service account") || serverSays(err, "status unknown for quota")
@@ -209,21 +198,17 @@ func (w *objectWrite) isEarly(err error) bool {
 // awaitEstablished returns once the server serves a CRD's kind.
 func (c *Client) awaitEstablished(ctx context.Context, crd *liveObject) error {
 	return poll(ctx, "its kind to be served", func() (bool, error) {
-		for _, condition := range definition.At[definition.List](crd.fields(), "status", "conditions") {
-			switch definition.At[string](condition, "type") + "=" + definition.At[string](condition, "status") {
-			case "Established=True":
-				return true, nil
-			case "NamesAccepted=False":
-				return true, fmt.Errorf("its names are not accepted: %s", strings.TrimSpace(definition.At[string](condition, "message")))
-			}
+		if _, established := crd.conditions("True")["Established"]; established {
+			return true, nil
+		}
+		if message, refused := crd.conditions("False")["NamesAccepted"]; refused {
+			return true, fmt.Errorf("its names are not accepted: %s", message)
 		}
 		latest, err := c.read(ctx, crd.Ref, kubeapi.Direct)
-		if err != nil {
-			return false, err
-		}
-		if crd = latest; crd == nil {
+		if err == nil && latest == nil {
 			return true, errors.New("it was deleted before it was established")
 		}
-		return false, nil
+		crd = cmp.Or(latest, crd)
+		return false, err
 	})
 }
