@@ -109,7 +109,7 @@ func TestRollback(t *testing.T) {
 		p.deploy(v1)
 		p.applyFails(crash)
 		p.config.Rollback = true
-		p.applyFails("{name: web, image: missing}", "artifact_unavailable", "was rolled back", "the app is deployed")
+		p.applyFails("{name: web, image: missing}", "artifact_unavailable", "Rolled back", "the app is deployed")
 		p.expectField("web", "image", "v1")
 		p.expectPlan("restart")
 		p.server.Writes()
@@ -118,20 +118,20 @@ func TestRollback(t *testing.T) {
 	scenario(t, "no job runs again, and new data stays", func(p *pipeline) {
 		p.config.Rollback = true
 		p.deploy(release("m1", "v1"))
-		p.applyFails(release("m2", "crash")+"\n---\n[{name: db, disk: 1}, {name: extra}]", "was rolled back")
+		p.applyFails(release("m2", "crash")+"\n---\n[{name: db, disk: 1}, {name: extra}]", "Rolled back")
 		p.expectWrites("restart migrate", "update db", "update extra", "restart web", "restart web", "delete extra rollback after a failed update")
 	})
 	scenario(t, "a disk that was made anew stays, and the rest goes back", func(p *pipeline) {
 		p.config.Rollback, p.config.AllowDataLoss = true, true
 		p.deploy("{name: web, image: v1, disk: 2}")
-		p.applyFails("{name: web, image: crash, disk: 1}", "was rolled back", "web:disk")
+		p.applyFails("{name: web, image: crash, disk: 1}", "Rolled back", "web:disk")
 		p.expectWrites("recreate web", "restart web")
 	})
 	scenario(t, "a rotated secret goes back too", func(p *pipeline) {
 		p.config.Rollback, p.secrets = true, secrets.Values{"db": marker}
 		p.deploy(withSecret)
 		p.secrets, p.config.SecretsVersion = secrets.Values{"db": "next"}, "2"
-		p.applyFails(strings.Replace(withSecret, "v1", "crash", 1), "was rolled back")
+		p.applyFails(strings.Replace(withSecret, "v1", "crash", 1), "Rolled back")
 		p.expectField("web", "url", "db://"+marker+"@host")
 		p.expectNoLeak()
 	})

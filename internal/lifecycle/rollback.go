@@ -68,7 +68,7 @@ func (d *deployment) rollBack(ctx context.Context) (State, string) {
 		failure := back.explain(err)
 		return state, "The rollback to the last healthy release failed too. " + failure.Summary + ". " + failure.Detail + target.describeKept()
 	}
-	return state, "It was rolled back to the last healthy release: the app is " + describeState(state.Status) +
+	return state, "Rolled back to the last healthy release: the app is " + describeState(state.Status) +
 		". The next plan offers the change again." + target.describeKept()
 }
 

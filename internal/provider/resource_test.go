@@ -115,7 +115,7 @@ func TestARerunAfterAFailureIsNotGreen(t *testing.T) {
 		resource.TestStep{Config: config("name: web", "")},
 		resource.TestStep{Config: config("{name: web, image: crash}", ""), ExpectError: failed},
 		resource.TestStep{Config: config("{name: web, image: crash}", ""), ConfigPlanChecks: plans(action("wait")), ExpectError: failed},
-		resource.TestStep{Config: config("{name: web, image: crash}", "rollback_on_failure = true"), ExpectError: regexp.MustCompile("was rolled back")},
+		resource.TestStep{Config: config("{name: web, image: crash}", "rollback_on_failure = true"), ExpectError: regexp.MustCompile("Rolled back")},
 		resource.TestStep{Config: config("name: web", ""), Check: wrote(server, "create web", "restart web", "restart web")},
 	)
 }

@@ -30,7 +30,7 @@ func TestRollbackGoesToTheLastGoodRelease(t *testing.T) {
 		s.Plan().ExpectAction(s.Address, "wait")
 
 		s.Declare(worse, shortFailingWait, "rollback_on_failure = true")
-		s.ApplyFails("failed (error)", "was rolled back")
+		s.ApplyFails("failed (error)", "Rolled back")
 		if saved := s.Resource(s.Address); saved.Tainted || !saved.Status.Healthy {
 			t.Errorf("state should hold the healthy old release: %s", saved.Status)
 		}

@@ -85,7 +85,7 @@ func TestRollbackGoesToTheLastGoodRelease(t *testing.T) {
 	s.tf.ApplyFails("no database")
 
 	s.configure(documents(workload{name: "web", image: cluster.OtherImage, container: crashing}.String(), service("web")), strictWait, rollback)
-	s.tf.ApplyFails("no database", "was rolled back")
+	s.tf.ApplyFails("no database", "Rolled back")
 	s.expectPodsKept("web", good)
 	expect(t, "command words", len(s.liveDeployment("web").Spec.Template.Spec.Containers[0].Command), 0)
 	expect(t, "the new Service exists", s.exists("services", "web"), false)
@@ -104,7 +104,7 @@ func TestRollbackRestoresTheConfigAndRerunsNoJob(t *testing.T) {
 	s.deploy(release("good"), quickWait)
 	audit := s.Audit()
 	s.configure(release("bad"), `wait = { stable_for = "0s", max_failures = 1 }`, "rollback_on_failure = true")
-	s.tf.ApplyFails("bad setting", "was rolled back")
+	s.tf.ApplyFails("bad setting", "Rolled back")
 	expectWrites(t, audit, "patch", "jobs/migrate", "configmaps/settings", "statefulsets/db", "configmaps/settings", "statefulsets/db")
 	expect(t, "the value", fetch[corev1.ConfigMap](s, "configmaps", "settings").Data["VALUE"], "good")
 	expect(t, "state", s.tf.Resource(address).Status.State, "deployed")

@@ -148,7 +148,7 @@ func TestRollbackIsAnOrdinaryUpdate(t *testing.T) {
 	s.define(sleeper("web", check), arguments...)
 	s.Apply()
 	s.define(running("web", "exit 3", check), arguments...)
-	s.ApplyFails("exited with status 3", "was rolled back")
+	s.ApplyFails("exited with status 3", "Rolled back")
 	s.expectWrites("POST apps", "PUT apps$G/web", "PUT apps$G/web")
 	expect(t, "command", s.stored("web").Cmd, "sleep 600")
 	s.Plan().ExpectAction(address, "restart")

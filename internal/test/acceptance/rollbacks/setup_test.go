@@ -13,7 +13,7 @@ import (
 
 const (
 	rollBack      = "rollback_on_failure = true"
-	rolledBack    = "was rolled back"
+	rolledBack    = "Rolled back"
 	notRolledBack = "was not rolled back"
 	// strictWait suits a crossplatform.Workload, which is never ready if it crashes.
 	strictWait = `wait = { stable_for = "0s", max_failures = 1 }`

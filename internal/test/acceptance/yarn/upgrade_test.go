@@ -31,7 +31,7 @@ func TestAStuckUpgradeIsCancelled(t *testing.T) {
 	id := f.applicationID()
 
 	f.configure(service, f.yarnfile(component("web", 2, crash, checked)), quickWait, rollBack)
-	f.ApplyFails("exited with code 3", "the database is down", "was rolled back")
+	f.ApplyFails("exited with code 3", "the database is down", "Rolled back")
 	f.expectCommand(sleep)
 	f.expectStatus(service, "deployed", "")
 	f.expectEqual("application", id, f.applicationID())
@@ -44,7 +44,7 @@ func TestAnUpgradeThatLostItsContainerIsMended(t *testing.T) {
 	id := f.applicationID()
 
 	f.configure(service, f.yarnfile(component("web", 1, hog, checked)), quickWait, rollBack)
-	f.ApplyFails("failed (out_of_memory)", "was rolled back")
+	f.ApplyFails("failed (out_of_memory)", "Rolled back")
 	f.expectCommand(sleep)
 	f.expectStatus(service, "deployed", "")
 	f.expectEqual("whether it was launched again", true, f.applicationID() != id)
@@ -71,7 +71,7 @@ func TestAFinishedUpgradeToACrashLoopIsRolledBack(t *testing.T) {
 	// The NodeManager remembers only two runs of a process that writes this much.
 	wordy := "sh -c 'sleep 2; seq 2000 >&2; " + crash + "'"
 	f.configure(service, f.yarnfile(component("web", 1, wordy)), `wait = { stable_for = "10s", max_failures = 4 }`, rollBack)
-	f.ApplyFails("4 failed starts", "exited with code 3", "the database is down", "was rolled back")
+	f.ApplyFails("4 failed starts", "exited with code 3", "the database is down", "Rolled back")
 	f.expectCommand(sleep)
 	f.Plan().ExpectAction(service, "restart")
 }
