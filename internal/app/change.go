@@ -37,7 +37,8 @@ func ActionNamed(name string) Action {
 type Comparison struct {
 	// From is what runs, drift included; an object deleted from outside is absent.
 	// To is what is wanted. At ignored paths, To's Normal already holds From's values.
-	From, To Spec
+	From, To  Spec
+	Operation Operation
 	// Diffs holds, by key, the differences of the objects that both have. When
 	// secrets are to be written again, each placeholder's path is Changed. An object
 	// that was deleted from outside is compared with the form that was last written.

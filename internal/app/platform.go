@@ -104,6 +104,8 @@ type Write struct {
 	// platform writes those that Change calls for. For an object that exists it
 	// sends the live values at Ref.Ignore (see definition.Overlay).
 	Keys []string
+	// Later are the objects of the waves that follow.
+	Later []string
 	// Secrets has a value for every placeholder.
 	Secrets secrets.Values
 	Reason  string
@@ -171,6 +173,12 @@ type Validator interface {
 	// definition; what it could not check is at most a warning. Keys holds every
 	// object, and Secrets lacks the values that are not known yet.
 	Validate(ctx context.Context, write Write) ([]Warning, error)
+}
+
+// Finisher is a Client that tidies up once an apply's waits are over.
+type Finisher interface {
+	// Finish returns the memo that replaces Ref.Memo, or nil to keep it. Its error is only a warning.
+	Finish(ctx context.Context, ref Ref, succeeded bool) (Memo, error)
 }
 
 // Resolver is a Client that can settle a Tentative Spec.

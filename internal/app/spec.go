@@ -23,8 +23,38 @@ type Object struct {
 	Origin definition.Document
 	// Wave orders writes: each wave is healthy before a higher one is written.
 	Wave int
+	// InstallWaves and UpgradeWaves replace Wave for a hook that is written twice, or at other times in an install than in an upgrade.
+	InstallWaves, UpgradeWaves []int
 	// RunsOnce marks a job, which a rollback must not run again.
 	RunsOnce bool
+}
+
+// Operation is what an apply is to an app, which decides the hooks that run.
+type Operation int
+
+// The operations.
+const (
+	// OperationNone is a comparison that is no apply's, in which a hook is an object like any other.
+	OperationNone Operation = iota
+	// OperationInstall lasts from a create until an apply has written all of the app.
+	OperationInstall
+	// OperationAdopt is the first apply after an import.
+	OperationAdopt
+	OperationUpgrade
+	// OperationRepair puts back the definition that was last written.
+	OperationRepair
+	OperationRollback
+)
+
+// WavesIn returns the waves in which an operation writes the object.
+func (o Object) WavesIn(operation Operation) []int {
+	switch {
+	case operation == OperationInstall && o.InstallWaves != nil:
+		return o.InstallWaves
+	case operation > OperationInstall && o.UpgradeWaves != nil:
+		return o.UpgradeWaves
+	}
+	return []int{o.Wave}
 }
 
 // Spec is a normalized definition.

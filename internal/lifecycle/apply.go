@@ -38,7 +38,7 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 		return Result{State: inherited, Change: &LastChange{Action: app.ActionCreate}}, err
 	}
 	if d == nil {
-		start := State{ID: r.Format.ID(w.wanted), Record: Record{Memo: w.comparison.Memo, history: history{state: stateUnproven}}}
+		start := State{ID: r.Format.ID(w.wanted), Record: Record{Memo: w.comparison.Memo, Installing: true, history: history{state: stateUnproven}}}
 		d = r.newDeployment(client, request, look{state: start}, w)
 	}
 	d.isCreate = true

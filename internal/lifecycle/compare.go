@@ -41,6 +41,7 @@ func (r *Resource) compare(prior State, wanted Arguments, spec app.Spec, live fu
 	}
 	to := overlay(spec, from, wanted.Ignore)
 	w := work{wanted: spec, comparison: app.Comparison{From: from, To: to, Diffs: diffSpecs(from, to), Memo: record.Memo}}
+	w.comparison.Operation = r.operation(prior, wanted, spec)
 
 	r.addRestoredDiffs(prior, w.comparison, wanted.Ignore)
 	w.setChange(classifyDiffs(r.Format, w.comparison))
@@ -54,6 +55,22 @@ func (r *Resource) compare(prior State, wanted Arguments, spec app.Spec, live fu
 		w.action = app.ActionWait
 	}
 	return w, nil
+}
+
+func (r *Resource) operation(prior State, wanted Arguments, spec app.Spec) app.Operation {
+	switch record := prior.Record; {
+	case prior.rollingBack:
+		return app.OperationRollback
+	case record.Installing:
+		return app.OperationInstall
+	case record.Rounds == 0 && record.history.settled():
+		return app.OperationAdopt
+	case record.Applied != prior.Definition && wanted.SecretsVersion == prior.SecretsVersion:
+		if applied, err := Normalize(r.Format, record.Applied, prior.Scope, record.Memo); err == nil && same(applied, spec, wanted.Ignore) {
+			return app.OperationRepair
+		}
+	}
+	return app.OperationUpgrade
 }
 
 func (w *work) classify(format app.Format) {

@@ -64,21 +64,25 @@ func (d *deployment) trustHealthy(facts app.Facts) {
 func (d *deployment) run(ctx context.Context) error {
 	defer func() { d.timeLimit = timeLimitNote(ctx) }()
 	from, to := d.work.comparison.From, d.work.wanted
-	groups, added, leaving := waves(to), keysOnlyIn(to, from), keysOnlyIn(from, to)
+	groups, added, leaving := waves(to, d.work.comparison.Operation), keysOnlyIn(to, from), keysOnlyIn(from, to)
 	if len(groups) > 1 {
 		if err := checkVacant(ctx, d.client, d.state.ref(d.work.wanted), added); err != nil {
 			return err
 		}
 	}
 	for i, keys := range groups {
-		if err := d.write(ctx, keys, setOf(added)); err != nil {
+		inWave := setOf(keys)
+		later := slices.DeleteFunc(slices.Concat(groups[i+1:]...), func(key string) bool { return inWave[key] })
+		if err := d.write(ctx, keys, later, setOf(added)); err != nil {
 			return err
 		}
 		d.wroteAll = i == len(groups)-1
-		if err := d.await(ctx, slices.Concat(slices.Concat(groups[i+1:]...), leaving)); err != nil {
+		if err := d.await(ctx, slices.Concat(later, leaving)); err != nil {
+			d.finish(ctx, false)
 			return err
 		}
 	}
+	d.finish(ctx, true)
 	if len(leaving) == 0 {
 		return nil
 	}
@@ -91,6 +95,18 @@ func (d *deployment) run(ctx context.Context) error {
 	return nil
 }
 
+// finish needs a wait, since without one nothing is known to have ended.
+func (d *deployment) finish(ctx context.Context, succeeded bool) {
+	finisher, ok := d.client.(app.Finisher)
+	if !ok || !d.request.Wanted.Wait.Enabled || ctx.Err() != nil {
+		return
+	}
+	memo, err := finisher.Finish(ctx, d.state.ref(d.attempted), succeeded)
+	if d.state.Record.remember(memo); err != nil {
+		d.warnings = append(d.warnings, app.Warning{Summary: "Unable to delete a hook that has ended", Detail: err.Error()})
+	}
+}
+
 // deleteError is a failure after the new revision has succeeded, which is no reason to roll back.
 type deleteError struct{ error }
 
@@ -101,7 +117,7 @@ func checkVacant(ctx context.Context, client app.Client, ref app.Ref, keys []str
 	return client.CheckVacant(ctx, ref, keys)
 }
 
-func (d *deployment) write(ctx context.Context, keys []string, added map[string]bool) error {
+func (d *deployment) write(ctx context.Context, keys, later []string, added map[string]bool) error {
 	if !d.work.writes() {
 		d.advance(keys, nil)
 		return nil
@@ -113,7 +129,7 @@ func (d *deployment) write(ctx context.Context, keys []string, added map[string]
 	}
 	receipt, err := d.client.Apply(ctx, app.Write{
 		Ref: d.state.ref(d.attempted), Comparison: d.work.comparison, Change: d.work.change,
-		Create: d.work.action == app.ActionCreate, Keys: keys,
+		Create: d.work.action == app.ActionCreate, Keys: keys, Later: later,
 		Secrets: d.request.Secrets.Values, Reason: d.request.Reason, Wait: d.request.Wanted.Wait,
 	})
 	if err == nil {

@@ -54,7 +54,7 @@ func (r *Resource) Destroy(ctx context.Context, prior State, reason string) ([]a
 }
 
 func deleteInReverse(ctx context.Context, client app.Client, ref app.Ref, doomed app.Spec, reason string) error {
-	for _, keys := range slices.Backward(waves(doomed)) {
+	for _, keys := range slices.Backward(waves(doomed, app.OperationNone)) {
 		if err := client.Delete(ctx, app.Deletion{Ref: ref, Keys: keys, Reason: reason}); err != nil {
 			return err
 		}
@@ -143,7 +143,7 @@ func (r *Resource) prepareSuccessor(ctx context.Context, client app.Client, requ
 	state := State{
 		Arguments: request.Wanted, ID: r.Format.ID(kept), Normalized: Canonical(kept),
 		Observed: true, Status: unknownStatus(),
-		Record: Record{Owner: prior.Record.Owner, Memo: prior.Record.Memo, Applied: render(kept), history: history{state: stateUnproven}},
+		Record: Record{Owner: prior.Record.Owner, Memo: prior.Record.Memo, Applied: render(kept), Installing: true, history: history{state: stateUnproven}},
 	}
 	state.Definition = state.Record.Applied
 	before, err := r.look(ctx, client, state, time.Now())

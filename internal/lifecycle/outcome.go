@@ -29,7 +29,7 @@ func (d *deployment) conclude(ctx context.Context, err error) State {
 	record := &state.Record
 	record.Running, record.Import.StandIn = "", record.Import.StandIn && !d.wrote && wanted.Definition == before.Definition
 	if d.wroteAll {
-		record.Rounds, record.Retries = record.Rounds+1, 0
+		record.Rounds, record.Retries, record.Installing = record.Rounds+1, 0, false
 		record.Import.learn(wanted, d.work.wanted)
 	} else {
 		// The restart and the secrets are still due.
@@ -142,7 +142,7 @@ func (d *deployment) explain(err error) *Error {
 			failure.Detail += "\n\n" + indent(status.Diagnostics)
 		}
 	}
-	if !d.wroteAll && len(waves(d.work.wanted)) > 1 {
+	if !d.wroteAll && len(waves(d.work.wanted, d.work.comparison.Operation)) > 1 {
 		failure.Detail += "\n\nLater waves were not written."
 	}
 	if len(ended) > 0 && !d.isCreate && !d.request.Wanted.Redeploy {

@@ -68,7 +68,7 @@ func (r *Resource) creation(ctx context.Context, wanted Arguments, given Secrets
 		objects[key] = app.ActionCreate
 	}
 	return work{
-		comparison: app.Comparison{To: spec, Memo: memo},
+		comparison: app.Comparison{Operation: app.OperationInstall, To: spec, Memo: memo},
 		change:     app.Change{Objects: objects, MovesEndpoints: true},
 		wanted:     spec, action: app.ActionCreate,
 	}, nil

@@ -60,6 +60,8 @@ type State struct {
 
 	// renewal is a restart token that also writes the secrets again, for what a replace has kept.
 	renewal string
+	// rollingBack is true in the state that a rollback starts from.
+	rollingBack bool
 }
 
 // LastChange is what a plan will cost.
@@ -99,6 +101,8 @@ type Record struct {
 	// Running is the live definition, where it differs from state's at ignored paths.
 	Running string `json:"running,omitempty"`
 
+	// Installing is true from a create until an apply has finished its writes.
+	Installing bool `json:"installing,omitempty"`
 	// Rounds counts the applies that finished their writes, and Retries those since that did not.
 	// They make each restart's token new.
 	Rounds  int `json:"rounds,omitempty"`

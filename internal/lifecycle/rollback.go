@@ -79,6 +79,7 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 		return nil, rollbackTarget{}, cmp.Or(err, errors.New("the app has been deleted"))
 	}
 	current := &now.state
+	current.rollingBack = true
 	current.Triggers, current.SecretsVersion, current.Record.WorkPending = prior.Triggers, prior.SecretsVersion, false
 	running, err := Normalize(r.Format, current.Definition, current.Scope, current.Record.Memo)
 	if err != nil {

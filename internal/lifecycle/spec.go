@@ -159,10 +159,12 @@ func setOf(keys []string) map[string]bool {
 }
 
 // waves groups the objects' keys, from the first wave to the last.
-func waves(spec app.Spec) [][]string {
+func waves(spec app.Spec, operation app.Operation) [][]string {
 	byWave := map[int][]string{}
 	for _, object := range spec.Objects {
-		byWave[object.Wave] = append(byWave[object.Wave], object.Key)
+		for _, wave := range object.WavesIn(operation) {
+			byWave[wave] = append(byWave[wave], object.Key)
+		}
 	}
 	var groups [][]string
 	for _, wave := range slices.Sorted(maps.Keys(byWave)) {

@@ -30,6 +30,7 @@ type release struct {
 	// running holds the objects that existed when the apply began.
 	running  map[string]app.Object
 	restarts map[string]bool
+	hooks    manifest.HookPlan
 	// confidential is true if the app has write-only secrets.
 	confidential bool
 	receipt      app.Receipt
@@ -42,6 +43,7 @@ func (c *Client) newRelease(write app.Write) *release {
 		us:           owner{token: write.Ref.Owner, adopted: notes.Adopted},
 		running:      write.Comparison.From.ByKey(),
 		restarts:     manifest.Restarts(write.Comparison),
+		hooks:        manifest.PlanHooks(write.Comparison),
 		confidential: slices.ContainsFunc(write.Comparison.To.Objects, func(object app.Object) bool { return len(secrets.NamesIn(object.Source)) > 0 }),
 	}
 }
@@ -51,6 +53,9 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 	r := c.newRelease(write)
 	r.notes.keepOnly(write.Ref.Spec, write.Comparison.To)
 	err := r.writeWave(ctx)
+	if err == nil || len(r.receipt.Written) > 0 {
+		r.noteHooks()
+	}
 	r.receipt.Memo = app.WriteMemo(r.notes)
 	return r.receipt, err
 }
@@ -93,7 +98,7 @@ func (r *release) changesSchemaOf(object app.Object) bool {
 }
 
 func (r *release) changes(object app.Object) bool {
-	return r.Change.Objects[object.Key] >= app.ActionUpdate
+	return r.Change.Objects[object.Key] >= app.ActionUpdate && !r.skipsHook(object)
 }
 
 func (r *release) adds(object app.Object) bool {
@@ -104,7 +109,7 @@ func (r *release) adds(object app.Object) bool {
 // checkClaim refuses to write over what belongs to someone else.
 func (r *release) checkClaim(object app.Object, live *liveObject) error {
 	switch {
-	case r.adds(object) && !r.us.mayAdd(object, live):
+	case (r.adds(object) || r.hooks[object.Key] && !isClaimed(live)) && !r.us.mayAdd(object, live):
 		return &app.ExistsError{Keys: []string{object.Key}, ID: object.Key, Claimed: isClaimed(live)}
 	case !isNamespace(object) && r.us.takenByOther(object.Key, live):
 		return &ClaimedError{Key: object.Key}

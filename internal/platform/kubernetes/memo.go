@@ -36,6 +36,7 @@ func (m *memo) keepOnly(specs ...app.Spec) {
 			held[object.Key] = true
 		}
 	}
+	maps.DeleteFunc(m.Hooks, func(key string, _ manifest.HookState) bool { return !held[key] })
 	maps.DeleteFunc(m.Jobs, func(key string, _ jobRecord) bool { return !held[key] })
 	maps.DeleteFunc(m.Records, func(key string, _ manifest.Record) bool { return !held[key] })
 	for _, byKey := range []map[string]string{m.Adopted, m.RestartsDue, m.NotesRead} {

@@ -68,13 +68,14 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 	if err != nil {
 		return app.Observation{}, err
 	}
+	notes.noteEndedHooks(observation.Facts.Components, query.Waiting)
 	observation.Facts.Components = append(observation.Facts.Components, s.unseen...)
 	observation.Warnings = append(observation.Warnings, s.warnings...)
 	if !query.Waiting {
 		notes.forgetFinishedRestarts(observation.Facts.Components)
 		live := ref.Spec
 		live.Objects = s.live
-		observation.Live, observation.WorkPending = &live, len(notes.PendingRestarts) > 0
+		observation.Live, observation.WorkPending = &live, len(notes.PendingRestarts) > 0 || notes.hasDueHook()
 		observation.Gone = s.isGone()
 		observation.Marked, observation.TakenOver = s.marked, s.takenOver
 	}
@@ -89,6 +90,9 @@ func (s *observer) isGone() bool {
 }
 
 func (s *observer) add(ctx context.Context, seen lookup) error {
+	if s.addIdleHook(seen) {
+		return nil
+	}
 	if seen.live == nil {
 		return s.addMissing(ctx, seen)
 	}

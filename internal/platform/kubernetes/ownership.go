@@ -43,7 +43,7 @@ func (c owner) takenByOther(key string, live *liveObject) bool {
 
 // mayAdd reports whether an object that is new to the definition may be written over what is there.
 func (c owner) mayAdd(object app.Object, live *liveObject) bool {
-	return live == nil || isNamespace(object) || c.owns(object.Key, live) ||
+	return live == nil || isNamespace(object) || c.owns(object.Key, live) || isHookLeftover(object, live) ||
 		(live.annotation(ownerAnnotation) == keptMark && manifest.HasKeepPolicy(object.Normal))
 }
 

@@ -44,6 +44,9 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 		return err
 	}
 	w.noteWritten(w.object, answer)
+	if isHook(w.object) {
+		w.notes.setHook(w.object.Key, manifest.HookWritten)
+	}
 	w.recordChange(ctx, w.object, answer)
 	switch {
 	case w.ref.SameKind(kubeapi.CRDs):
@@ -133,7 +136,7 @@ func (w *objectWrite) mustGo(live *liveObject) bool {
 	if w.predecessor != nil {
 		return live.Meta.UID == w.predecessor.Meta.UID
 	}
-	return w.action == app.ActionRecreate && !w.unsure && (len(w.diffs) > 0 || !w.hasRestarted(live))
+	return w.startsHookAgain(live) || w.action == app.ActionRecreate && !w.unsure && (len(w.diffs) > 0 || !w.hasRestarted(live))
 }
 
 // deletePredecessor deletes an object that is to be recreated, unless its successor would be refused.

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
@@ -38,7 +39,7 @@ func (j FinishedJob) verdict() verdict {
 	if j.Failed {
 		judged.Phase, judged.Ready = app.PhaseFailed, 0
 		judged.master.State, judged.master.PlatformState = app.MasterFailed, string(batchv1.JobFailed)
-		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "it failed, and its ttlSecondsAfterFinished has removed it since"}}
+		judged.Problems = []app.Problem{{Severity: app.Final, Cause: app.CauseError, Summary: "it failed, and its ttlSecondsAfterFinished or its delete policy has removed it since"}}
 	}
 	return judged
 }
@@ -83,12 +84,20 @@ func readJob(object *kubeapi.Object) (*workload, error) {
 		// Its status must read the same once its TTL has removed it.
 		w.conditions = nil
 	case w.Phase == app.PhaseFailed:
+	case job.Spec.Suspend != nil && *job.Spec.Suspend && isQueued(job.ObjectMeta):
+		w.Progressing, w.platformState = "it waits in an admission queue", "Queued"
 	case job.Spec.Suspend != nil && *job.Spec.Suspend:
 		w.held, w.platformState = "suspend", string(batchv1.JobSuspended)
 	case job.Status.StartTime == nil:
 		w.Stale = "the Job controller has not started it yet"
 	}
 	return w, nil
+}
+
+// isQueued tells a suspension by an admission queue from one by a person. Kueue's users often write suspend: true
+// themselves. Any other queue's webhook sets it as the object is created, and so no manager owns it.
+func isQueued(meta metav1.ObjectMeta) bool {
+	return meta.Labels["kueue.x-k8s.io/queue-name"] != "" || meta.Generation == 1 && len(meta.ManagedFields) > 0 && !setBy(meta, "", "suspend")
 }
 
 // readPod treats a bare pod as a workload of one.
@@ -99,7 +108,7 @@ func readPod(object *kubeapi.Object) (*workload, error) {
 	}
 	w := newWorkload(object, pod.ObjectMeta, nil, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
 	w.pod, w.Expected, w.platformState = &pod, new(1), string(pod.Status.Phase)
-	w.RunsToEnd = pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.Annotations["helm.sh/hook"] != ""
+	w.RunsToEnd = pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.Annotations["helm.sh/hook"]+pod.Annotations["argocd.argoproj.io/hook"] != ""
 	if pod.Status.ObservedGeneration > 0 { // Kubelets before 1.34 do not report it.
 		w.observed(pod.Status.ObservedGeneration)
 	}

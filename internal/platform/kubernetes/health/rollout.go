@@ -282,7 +282,7 @@ func (a *assessment) hold(w *workload, waiting bool) {
 	switch {
 	case a.stopDeclared || !waiting:
 		a.Phase, a.findings = app.PhaseStopped, nil
-	case !w.RunsToEnd: // A queueing system suspends a Job until its turn comes.
+	case !w.RunsToEnd: // Whoever has suspended a Job may resume it.
 		a.findings = append(a.findings, finding{Problem: app.Problem{
 			Severity: app.Final, Cause: app.CauseRejected, Summary: "someone has paused it; run kubectl rollout resume, then apply again",
 		}})

@@ -152,9 +152,14 @@ func writtenAt(meta metav1.ObjectMeta) time.Time {
 
 // declares reports whether the provider's own definition sets a field of the spec.
 func declares(meta metav1.ObjectMeta, field string) bool {
+	return setBy(meta, manifest.FieldManager, field)
+}
+
+// setBy takes the start of a field manager's name.
+func setBy(meta metav1.ObjectMeta, manager, field string) bool {
 	return slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		var owned fieldpath.Set
-		return strings.HasPrefix(entry.Manager, manifest.FieldManager) && entry.FieldsV1 != nil &&
+		return strings.HasPrefix(entry.Manager, manager) && entry.FieldsV1 != nil &&
 			owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) == nil && owned.Has(fieldpath.MakePathOrDie("spec", field))
 	})
 }

@@ -28,6 +28,11 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 			change.Warnings = append(change.Warnings, c.warningsFor(running, object, action)...)
 			change.DataLoss = append(change.DataLoss, dataLostByUpdate(running, object, action)...)
 		}
+		if _, listed := c.hooks[object.Key]; listed {
+			var warnings []app.Warning
+			action, warnings = c.hookAction(object, action)
+			change.Warnings = append(change.Warnings, warnings...)
+		}
 		if action != app.ActionNone {
 			change.Objects[object.Key] = action
 			change.MovesEndpoints = change.MovesEndpoints || movesEndpoints(object, !exists || action == app.ActionRecreate, comparison.Diffs[object.Key])
@@ -52,12 +57,15 @@ func Restarts(comparison app.Comparison) map[string]bool {
 
 type classifier struct {
 	app.Comparison
-	from map[string]app.Object
-	memo Memo
+	from  map[string]app.Object
+	memo  Memo
+	hooks HookPlan
 }
 
 func newClassifier(comparison app.Comparison) classifier {
-	return classifier{Comparison: comparison, from: comparison.From.ByKey(), memo: app.ReadMemo[Memo](comparison.Memo)}
+	c := classifier{Comparison: comparison, from: comparison.From.ByKey(), memo: app.ReadMemo[Memo](comparison.Memo)}
+	c.hooks = c.planHooks()
+	return c
 }
 
 func (c classifier) actionFor(running, wanted app.Object) app.Action {
@@ -94,7 +102,8 @@ func scales(kind string, wanted app.Object, difference definition.Difference, sc
 
 func (c classifier) restarts() map[string]bool {
 	changedConfig := func(read Key) bool {
-		return slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
+		runs, listed := c.hooks[read.String()]
+		return (runs || !listed) && slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
 	}
 	restarts := map[string]bool{}
 	for _, object := range c.To.Objects {

@@ -18,6 +18,8 @@ type Memo struct {
 	PendingRestarts []string `json:"owed,omitempty"`
 	// Borrowed lists the Namespaces that existed before the app, and that it never deletes.
 	Borrowed []string `json:"borrowed,omitempty"`
+	// Hooks holds the state of each hook that has one, by key.
+	Hooks map[string]HookState `json:"hooks,omitempty"`
 	// Records holds, by key, the objects of which there is something to remember.
 	Records map[string]Record `json:"records,omitempty"`
 }

@@ -9,6 +9,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,6 +44,7 @@ func (Format) Normalize(documents []definition.Document, scope string, memo app.
 	for _, document := range documents {
 		n.collect(document, nil)
 	}
+	n.nameHooks()
 	positions := make(map[string]int, len(n.manifests))
 	for _, manifest := range n.manifests {
 		n.add(manifest, positions)
@@ -106,11 +108,11 @@ func (n *normalizer) collect(document definition.Document, inherited definition.
 }
 
 func (n *normalizer) collectObject(manifest definition.Document, object definition.Object) {
-	if hooks, _, deployed := hookOf(object); !deployed {
+	if hook, isHook := HookOf(object); isHook && !hook.deploys() {
 		n.spec.Warnings = append(n.spec.Warnings, app.Warning{
 			Summary: "Hook skipped",
 			Detail: fmt.Sprintf("%s %q is not deployed: it is a %q hook. Only hooks that run before or after an install or upgrade are.",
-				definition.At[string](object, "kind"), definition.At[string](object, "metadata", "name"), hooks),
+				definition.At[string](object, "kind"), cmp.Or(KeyOf(object).Name, definition.At[string](object, "metadata", "generateName")), hook.Events),
 		})
 		return
 	}
@@ -137,9 +139,9 @@ func checkIdentity(object definition.Object) (finding, bool) {
 		switch {
 		case node != nil && !isText:
 			message = "must be a string, not " + definition.TypeName(node) + "; quote it"
-		case text == "" && name == "namespace":
+		case text == "" && (name == "namespace" || name == "name" && hasGeneratedName(object)):
 		case text == "" && name == "name" && definition.At[string](object, "metadata", "generateName") != "":
-			message = "is missing; generateName would make a new object each time, so give a name"
+			message = "is missing; generateName would make a new object each time, which only a hook may, so give a name"
 		case text == "":
 			message = "is missing; every manifest needs apiVersion, kind and metadata.name"
 		case secrets.HasPlaceholder(text):
@@ -207,7 +209,8 @@ func (n *normalizer) add(manifest definition.Document, positions map[string]int)
 		metadata["namespace"] = n.namespace
 	}
 	key = KeyOf(source)
-	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob}
+	hook, _ := HookOf(source)
+	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob || hook.RunsToEnd}
 	object.Normal = n.memo.Records[object.Key].withoutAssigned(reduceObject(source, root))
 
 	position, repeated := positions[object.Key]

@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,83 +14,83 @@ import (
 const (
 	waveAnnotation       = "appdeploy/wave"
 	argoWaveAnnotation   = "argocd.argoproj.io/sync-wave"
-	argoHookAnnotation   = "argocd.argoproj.io/hook"
-	helmHookAnnotation   = "helm.sh/hook"
 	helmWeightAnnotation = "helm.sh/hook-weight"
 )
-
-// phase says whether a hook runs before, with or after the other objects.
-type phase int
-
-const (
-	phaseBefore phase = iota - 1
-	phaseMain
-	phaseAfter
-)
-
-// hookPhases holds the hooks of Helm and Argo CD that belong to a deployment.
-var hookPhases = map[string]phase{
-	"crd-install": phaseBefore, "pre-install": phaseBefore, "pre-upgrade": phaseBefore, "presync": phaseBefore,
-	"sync":         phaseMain,
-	"post-install": phaseAfter, "post-upgrade": phaseAfter, "postsync": phaseAfter,
-}
-
-// hookOf returns an object's hooks as written, and the earliest phase in which one of them deploys it.
-func hookOf(object definition.Object) (hooks string, earliest phase, deployed bool) {
-	if hooks = annotation(object, helmHookAnnotation); hooks == "" {
-		hooks = annotation(object, argoHookAnnotation)
-	}
-	if strings.TrimSpace(hooks) == "" {
-		return "", phaseMain, true
-	}
-	earliest = phaseAfter
-	for hook := range strings.SplitSeq(strings.ToLower(hooks), ",") {
-		if runs, known := hookPhases[strings.TrimSpace(hook)]; known {
-			earliest, deployed = min(earliest, runs), true
-		}
-	}
-	return hooks, earliest, deployed
-}
 
 // HasKeepPolicy reports whether an object is to stay on the cluster when it leaves the definition or is destroyed.
 func HasKeepPolicy(object definition.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
 }
 
-// assignWaves numbers the objects by their annotations, and puts hooks, by weight, before and after all of those.
+// turn is a place in the order of writing. Helm's hooks have a name in theirs, since it runs them one at a time.
+type turn struct {
+	phase  phase
+	weight int
+	name   string
+}
+
+func compareTurns(a, b turn) int {
+	return cmp.Or(cmp.Compare(a.phase, b.phase), cmp.Compare(a.weight, b.weight), cmp.Compare(a.name, b.name))
+}
+
+// assignWaves numbers the objects by their annotations, and puts hooks before and after all of those.
 func (n *normalizer) assignWaves() {
 	objects := n.spec.Objects
-	phases := make([]phase, len(objects))
-	weights := map[phase][]int{phaseMain: {0}}
+	install, upgrade := make([][]turn, len(objects)), make([][]turn, len(objects))
+	all := []turn{{}}
+	for i, object := range objects {
+		install[i], upgrade[i] = n.turnsOf(object)
+		all = append(append(all, install[i]...), upgrade[i]...)
+	}
+	slices.SortFunc(all, compareTurns)
+	all = slices.Compact(all)
+	rank := func(t turn) int {
+		index, _ := slices.BinarySearchFunc(all, t, compareTurns)
+		return index
+	}
+	firstMain, lastMain := rank(turn{phaseMain, math.MinInt, ""}), rank(turn{phaseAfter, math.MinInt, ""})-1
+	number := func(turns []turn) (waves []int) {
+		for _, t := range turns {
+			nearest := min(max(rank(t), firstMain), lastMain)
+			waves = append(waves, all[nearest].weight+rank(t)-nearest)
+		}
+		return waves
+	}
 	for i := range objects {
-		phases[i], objects[i].Wave = n.phaseAndWeight(objects[i])
-		weights[phases[i]] = append(weights[phases[i]], objects[i].Wave)
-	}
-	for at, unsorted := range weights {
-		slices.Sort(unsorted)
-		weights[at] = slices.Compact(unsorted)
-	}
-	for i, at := range phases {
-		rank, _ := slices.BinarySearch(weights[at], objects[i].Wave)
-		switch main := weights[phaseMain]; at {
-		case phaseBefore:
-			objects[i].Wave = main[0] - len(weights[at]) + rank
-		case phaseAfter:
-			objects[i].Wave = main[len(main)-1] + 1 + rank
-		case phaseMain:
+		object, onInstall, onUpgrade := &objects[i], number(install[i]), number(upgrade[i])
+		waves := slices.Concat(onInstall, onUpgrade)
+		if object.Wave = slices.Min(waves); object.Wave != slices.Max(waves) {
+			object.InstallWaves, object.UpgradeWaves = onInstall, onUpgrade
 		}
 	}
 	advancePrerequisites(objects)
 }
 
-func (n *normalizer) phaseAndWeight(object app.Object) (phase, int) {
-	hooks, at, _ := hookOf(object.Source)
-	name := argoWaveAnnotation
-	switch {
-	case annotation(object.Source, waveAnnotation) != "":
-		name, at = waveAnnotation, phaseMain
-	case hooks != "" && annotation(object.Source, helmWeightAnnotation) != "":
-		name = helmWeightAnnotation
+func (n *normalizer) turnsOf(object app.Object) (install, upgrade []turn) {
+	hook, isHook := HookOf(object.Source)
+	if !isHook || annotation(object.Source, waveAnnotation) != "" {
+		return []turn{{weight: n.weightOf(object, waveAnnotation, argoWaveAnnotation)}}, nil
+	}
+	weight := n.weightOf(object, helmWeightAnnotation, argoWaveAnnotation)
+	turns := func(phases []phase) (turns []turn) {
+		for _, at := range phases {
+			t := turn{phase: at, weight: weight}
+			if hook.fromHelm && at != phaseMain {
+				t.name = KeyOf(object.Source).Name
+			}
+			// What does not run stays from its first turn on.
+			if hook.RunsToEnd || turns == nil {
+				turns = append(turns, t)
+			}
+		}
+		return turns
+	}
+	return turns(hook.install), turns(hook.upgrade)
+}
+
+func (n *normalizer) weightOf(object app.Object, name, fallback string) int {
+	if annotation(object.Source, name) == "" {
+		name = fallback
 	}
 	text := strings.TrimSpace(annotation(object.Source, name))
 	// 31 bits leave room for the hooks where an int has 32.
@@ -97,7 +99,7 @@ func (n *normalizer) phaseAndWeight(object app.Object) (phase, int) {
 	if err != nil && text != "" && name != helmWeightAnnotation {
 		n.errorf(object.Origin, definition.Fields("metadata", "annotations", name), `must be a whole number of up to nine digits, such as "-1"`)
 	}
-	return at, int(weight)
+	return int(weight)
 }
 
 // advancePrerequisites moves each Namespace and CRD to the first wave that needs it.
@@ -115,7 +117,7 @@ func advancePrerequisites(objects []app.Object) {
 		key := KeyOf(object.Source)
 		for _, need := range []string{"/" + key.Namespace, key.GroupKind()} {
 			if prerequisite, defined := prerequisites[need]; defined {
-				prerequisite.Wave = min(prerequisite.Wave, object.Wave)
+				prerequisite.Wave, prerequisite.InstallWaves, prerequisite.UpgradeWaves = min(prerequisite.Wave, object.Wave), nil, nil
 			}
 		}
 	}

@@ -100,8 +100,10 @@ func TestHelmChartWithHooks(t *testing.T) {
 
 	render("2")
 	s.tf.Write("dns.tf", `resource "terraform_data" "dns" { input = appdeploy_kubernetes_app.shop.endpoints }`)
-	planned := s.tf.Plan().ExpectAction(exampleAddress, "restart")
-	expectObjects(t, planned.After.LastChange, map[string]string{s.key("Deployment", "shop-web"): "restart"})
+	planned := s.tf.Plan().ExpectAction(exampleAddress, "recreate")
+	expectObjects(t, planned.After.LastChange, map[string]string{
+		s.key("Job", "shop-migrate"): "recreate", s.key("Deployment", "shop-web"): "restart", s.key("Job", "shop-smoke"): "recreate",
+	})
 	expect(t, "endpoints unknown", planned.Unknown("endpoints"), false)
 	s.tf.Apply(tfcli.PlanFile)
 	s.expectPodsReplaced("web", web)
