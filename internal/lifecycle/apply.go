@@ -47,7 +47,7 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 		return Result{Warnings: redactWarnings(d.warnings, d.redactor)}, d.explain(err)
 	}
 	result := d.result(d.conclude(ctx, err))
-	result.Change = new(r.lastChange(w))
+	result.Change = new(r.lastChange(w, request.Wanted))
 	if err == nil {
 		return result, nil
 	}

@@ -152,38 +152,3 @@ func restartToken(owner string, round int, triggers map[string]string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %q", owner, round, triggers))
 	return hex.EncodeToString(sum[:6])
 }
-
-func (r *Resource) lastChange(w work) LastChange {
-	change := LastChange{Action: w.action, Objects: w.change.Objects, Fields: map[string]string{}}
-	if w.action == app.ActionNone {
-		change.Action = app.ActionUpdate
-	}
-	if !w.writes() {
-		return change
-	}
-	for key, differences := range w.comparison.Diffs {
-		if w.wanted.KeyedPaths && w.change.Objects[key] == app.ActionNone {
-			continue
-		}
-		for _, difference := range differences {
-			change.Fields[showPath(w.wanted, key, difference.Path)] = r.describe(key, difference)
-		}
-	}
-	return change
-}
-
-func showPath(spec app.Spec, key string, path definition.Path) string {
-	if spec.KeyedPaths {
-		return key + ":" + path.String()
-	}
-	return path.String()
-}
-
-func (r *Resource) describe(key string, difference definition.Difference) string {
-	from, fromIsScalar := definition.ScalarText(difference.From)
-	to, toIsScalar := definition.ScalarText(difference.To)
-	if !fromIsScalar || !toIsScalar || from == to || r.Format.Exposure(key, difference.Path) != app.Shown {
-		return string(difference.Kind)
-	}
-	return app.Clean(from+" -> "+to, app.MaxTextBytes)
-}

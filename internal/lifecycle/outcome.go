@@ -64,7 +64,7 @@ func (d *deployment) outcome(err error) event {
 }
 
 func (d *deployment) result(state State) Result {
-	return Result{State: &state, Change: new(d.resource.lastChange(d.work)), Warnings: redactWarnings(d.warnings, d.redactor)}
+	return Result{State: &state, Change: new(d.resource.lastChange(d.work, d.request.Wanted)), Warnings: redactWarnings(d.warnings, d.redactor)}
 }
 
 // describePartial makes the state describe an apply that did not get to its end.

@@ -43,7 +43,7 @@ func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secre
 	plan := Plan{
 		Acts: true, MovesEndpoints: true, Tentative: spec.Tentative,
 		ID: r.Format.ID(spec), Normalized: Canonical(spec),
-		LastChange: r.lastChange(w),
+		LastChange: r.lastChange(w, wanted),
 		Warnings:   slices.Concat(spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
 	}
 	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: w.comparison.Memo, Ignore: wanted.Ignore}, w, given)
@@ -88,7 +88,7 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 		KeepText: w.equivalent, Acts: w.action > app.ActionNone, Replace: w.change.Replace != "",
 		MovesEndpoints: w.change.MovesEndpoints || w.action == app.ActionWait || w.writes() && !prior.Record.history.settled(),
 		Tentative:      spec.Tentative && w.writes(),
-		ID:             prior.ID, Normalized: prior.Normalized, LastChange: r.lastChange(w),
+		ID:             prior.ID, Normalized: prior.Normalized, LastChange: r.lastChange(w, wanted),
 		Warnings: append(r.planWarnings(prior, wanted, w), given.unusedWarning(spec)...),
 	}
 	if !w.equivalent {

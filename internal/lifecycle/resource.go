@@ -40,6 +40,9 @@ type Arguments struct {
 	Rollback      bool
 	Redeploy      bool
 	AllowDataLoss bool
+	ShowValues    bool
+	// Printed is true if Terraform prints the definition, which is then JSON.
+	Printed bool
 	// SecretsVersion is a number as text, and empty if unset.
 	SecretsVersion string
 }
@@ -62,13 +65,6 @@ type State struct {
 	renewal string
 	// rollingBack is true in the state that a rollback starts from.
 	rollingBack bool
-}
-
-// LastChange is what a plan will cost.
-type LastChange struct {
-	Action  app.Action
-	Objects map[string]app.Action
-	Fields  map[string]string
 }
 
 // Error is a failure, worded for the user.

@@ -103,7 +103,7 @@ func (r *Resource) changedPaths(state State, before, after string, counts func(k
 	for key, differences := range diffSpecs(from, overlay(to, from, state.Ignore)) {
 		for _, difference := range differences {
 			if counts == nil || counts(key, difference) {
-				lines = append(lines, fmt.Sprintf("%s (%s)", showPath(from, key, difference.Path), r.describe(key, difference)))
+				lines = append(lines, fmt.Sprintf("%s (%s)", showPath(from, key, difference.Path), r.newValuePrinter(false, from, to).describe(key, difference)))
 			}
 		}
 	}

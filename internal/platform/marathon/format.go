@@ -107,7 +107,8 @@ func planWork(comparison app.Comparison, from, to app.Object, past record) work 
 
 var shownPaths = [][]string{
 	{"instances"}, {"cpus"}, {"mem"}, {"disk"}, {"gpus"},
-	{"dependencies", "*"},
+	{"dependencies", "*"}, {"role"}, {"networks", "*", "name"}, {"secrets", "*", "source"},
+	{"container", "volumes", "*", "external", "name"},
 	{"resourceLimits", "*"},
 	{"container", "docker", "image"},
 	{"container", "appc", "image"},

@@ -100,18 +100,19 @@ func scales(kind string, wanted app.Object, difference definition.Difference, sc
 	}
 }
 
+func (c classifier) changedConfig(read Key) bool {
+	runs, listed := c.hooks[read.String()]
+	return (runs || !listed) && slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
+}
+
 func (c classifier) restarts() map[string]bool {
-	changedConfig := func(read Key) bool {
-		runs, listed := c.hooks[read.String()]
-		return (runs || !listed) && slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
-	}
 	restarts := map[string]bool{}
 	for _, object := range c.To.Objects {
 		if _, exists := c.from[object.Key]; !exists || !rollsOut(KeyOf(object.Normal)) {
 			continue
 		}
 		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.PendingRestarts, object.Key) ||
-			slices.ContainsFunc(ConfigReferences(object.Normal), changedConfig) {
+			slices.ContainsFunc(ConfigReferences(object.Normal), c.changedConfig) {
 			restarts[object.Key] = true
 		}
 	}

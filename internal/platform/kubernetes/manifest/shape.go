@@ -46,6 +46,8 @@ type shape struct {
 	// partial is true of our own types, which list only some of their fields.
 	partial           bool
 	union, atomicType bool
+	// enum is true of a string type with a name of its own, which is how Kubernetes declares its enums.
+	enum bool
 	typeRule
 }
 
@@ -132,6 +134,7 @@ func buildShape(goType reflect.Type) *shape {
 		valueForm = formsByKind[goType.Kind()]
 	}
 	built := &shape{form: valueForm, typeRule: typeRules[goType], partial: !strings.HasPrefix(goType.PkgPath(), "k8s.io/")}
+	built.enum = goType.Kind() == reflect.String && goType.PkgPath() != ""
 	shapes.byType[goType] = built
 	switch {
 	case goType == of[corev1.ResourceList]():

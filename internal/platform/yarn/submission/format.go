@@ -131,7 +131,8 @@ func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 	switch {
 	case path.Under("am-container-spec", "credentials"):
 		return app.Secret
-	case path.Under("resource") || path.Is("queue") || path.Is("priority") || path.Is("max-app-attempts"):
+	case path.Under("resource") || path.Is("queue") || path.Is("priority") || path.Is("max-app-attempts"),
+		slices.ContainsFunc(submissionType.At(path), func(t schema.Type) bool { return t.Enum != nil }):
 		return app.Shown
 	}
 	return app.Hidden

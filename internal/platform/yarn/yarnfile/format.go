@@ -50,7 +50,9 @@ func (Format) ID(spec app.Spec) string { return strings.Join(spec.Keys(), "") }
 func (Format) Exposure(_ string, path definition.Path) app.Exposure {
 	if path.Is("version") || path.Is("lifetime") || path.Is("queue") ||
 		path.Is("components", "*", "number_of_containers") || path.Is("components", "*", "restart_policy") ||
-		path.Is("components", "*", "resource", "*") || path.Is("components", "*", "artifact", "id") {
+		path.Is("components", "*", "resource", "*") || path.Is("components", "*", "artifact", "id") ||
+		path.Is("dependencies", "*") || path.Is("components", "*", "dependencies", "*") ||
+		slices.ContainsFunc(serviceType.At(path), func(t schema.Type) bool { return t.Enum != nil }) {
 		return app.Shown
 	}
 	return app.Hidden

@@ -1,0 +1,45 @@
+package marathon
+
+import (
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+)
+
+var _ app.Predictor = Format{}
+
+// Effects says why each app restarts, and which parts of the status its change reaches.
+func (Format) Effects(comparison app.Comparison, change app.Change) map[string]app.Effect {
+	records, running, wanted := readMemo(comparison.Memo), comparison.From.ByKey(), comparison.To.ByKey()
+	effects := make(map[string]app.Effect, len(change.Objects))
+	for key, action := range change.Objects {
+		to, stays := wanted[key]
+		from, exists := running[key]
+		if !stays {
+			effects[key] = app.Effect{Component: app.Absent, Endpoint: app.Absent}
+			continue
+		}
+		effect := app.Effect{Component: app.Present, Endpoint: app.Present}
+		if !appdef.HasServicePorts(to.Normal) {
+			effect.Endpoint = app.Absent
+		}
+		if exists {
+			work := planWork(comparison, from, to, records[key])
+			effect.Component, effect.Status = app.Unchanged, app.KeepsStatus
+			if !definition.Equal(from.Normal["instances"], to.Normal["instances"]) {
+				effect.Status = app.ChangesCounts
+			}
+			if !work.MovesPorts && action != app.ActionRecreate {
+				effect.Endpoint = app.Unchanged
+			}
+			effect.Reasons = app.Reasons(comparison.Diffs[key], func(difference definition.Difference) bool {
+				return work.Replaces && !difference.Path.Is("instances") && !difference.Path.Under("executorResources")
+			})
+			if work.Reason != "" {
+				effect.Reasons = []string{work.Reason}
+			}
+		}
+		effects[key] = effect
+	}
+	return effects
+}
