@@ -56,6 +56,8 @@ type Component struct {
 	// ReadyIDs names the Ready instances, each with an id that changes when it
 	// restarts. Where it is nil, stable_for is judged by the count alone.
 	ReadyIDs []string
+	// LastStart is when the youngest of them started. It is zero where unknown.
+	LastStart time.Time
 	// Stale says why the counts do not describe the current revision yet.
 	Stale string
 	// Progressing says why the rollout is not over even if the counts are right.

@@ -133,7 +133,7 @@ func (r *Resource) prepareUpdate(ctx context.Context, client app.Client, prior *
 	if before.gone {
 		return nil, stalePlan(planned.ID, []string{"it has been deleted"})
 	}
-	before.state.followRefresh(0)
+	r.followRefresh(ctx, client, &before)
 	*prior = before.state
 	if planned.Definition != prior.Definition {
 		before.changed = r.changedPaths(*prior, planned.Definition, prior.Definition, nil)

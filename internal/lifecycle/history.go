@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -93,16 +94,11 @@ type history struct {
 	down []string
 	// good is the last release that was seen healthy. It is zero if there was none.
 	good release
-	// written is when a release that no wait has proven was written.
-	written time.Time
 }
 
 func (h *history) on(e event) {
 	if next, moves := transitions[e][h.state]; moves {
 		h.state = next
-	}
-	if e < seenChanged {
-		h.written = time.Now()
 	}
 }
 
@@ -171,21 +167,46 @@ func (h *history) judgeHealth(facts app.Facts, wait app.Wait) {
 	}
 }
 
-// followRefresh takes in what a refresh, or the look before an update, found to be running. It does not
-// trust a release of ours that is younger than minAge, since every platform calls a doomed one ready at first.
-func (s *State) followRefresh(minAge time.Duration) {
+// followRefresh takes in what a refresh, or the look before an update, found to be running.
+func (r *Resource) followRefresh(ctx context.Context, client app.Client, seen *look) {
+	s := &seen.state
 	h := &s.Record.history
+	// Pods that have yet to restart do not prove their new config, nor does a failed release that was scaled to 0 prove itself.
+	proves := h.healthy() && !s.Record.WorkPending && !s.Record.Import.StandIn && (h.state != stateFailed || s.Status.Ready > 0)
+	if proves && h.good != s.release() && !r.staysUp(ctx, client, *seen) {
+		proves, h.health = false, healthUnwell
+	}
+	if proves {
+		h.promote(s.release())
+	}
 	if s.Definition != s.Record.Applied {
 		h.on(seenChanged)
 	} else if h.healthy() {
 		h.on(seenHealthy)
 	}
-	// Pods that have yet to restart do not prove their new config, nor does a failed release that was scaled to 0 prove itself.
-	idleFailure := h.state == stateFailed && s.Status.Ready == 0
-	young := !h.settled() && time.Since(h.written) < minAge
-	if h.healthy() && !young && !idleFailure && !s.Record.WorkPending && !s.Record.Import.StandIn {
-		h.promote(s.release())
+}
+
+// staysUp looks again, once they are old enough, at instances that have only just started. Every platform calls a doomed one ready at first.
+func (r *Resource) staysUp(ctx context.Context, client app.Client, seen look) bool {
+	oldEnough := min(seen.state.Wait.StableFor, minQuietTime)
+	rest := min(oldEnough, oldEnough-time.Since(lastStart(seen.facts)))
+	if rest <= 0 {
+		return true
 	}
+	if app.Pause(ctx, rest) != nil {
+		return false
+	}
+	later, err := r.look(ctx, client, seen.state, time.Now())
+	return err == nil && later.state.Record.history.healthy() && lastStart(later.facts).Equal(lastStart(seen.facts))
+}
+
+func lastStart(facts app.Facts) (last time.Time) {
+	for _, component := range facts.Components {
+		if component.LastStart.After(last) {
+			last = component.LastStart
+		}
+	}
+	return last
 }
 
 func (a Arguments) release() release {

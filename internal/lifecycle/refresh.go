@@ -31,7 +31,7 @@ func (r *Resource) Refresh(ctx context.Context, prior State) (Result, error) {
 		return Result{State: &prior}, err
 	}
 	if !look.gone {
-		look.state.followRefresh(prior.Wait.StableFor)
+		r.followRefresh(ctx, client, &look)
 		r.run.refreshed.add(&predecessor{State: look.state}, look.applied.Keys())
 		return Result{State: &look.state, Warnings: look.warnings}, nil
 	}

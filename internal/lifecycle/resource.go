@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -125,10 +124,9 @@ type savedRecord struct {
 	Version     int `json:"v"`
 	MemoVersion int `json:"memo_v,omitempty"`
 	Record
-	State   releaseState `json:"state,omitempty"`
-	Health  health       `json:"health,omitempty"`
-	Down    []string     `json:"down_keys,omitempty"`
-	Written time.Time    `json:"written,omitzero"`
+	State  releaseState `json:"state,omitempty"`
+	Health health       `json:"health,omitempty"`
+	Down   []string     `json:"down_keys,omitempty"`
 	// GoodIs names the text that the good release shares, so that state holds a large definition once.
 	GoodIs    string `json:"good_is,omitempty"`
 	Good      string `json:"good,omitempty"`
@@ -149,9 +147,6 @@ func (r *Resource) EncodeRecord(state State) ([]byte, error) {
 		saved.GoodIs = goodIsDefinition
 	default:
 		saved.Good, saved.GoodScope = h.good.Definition, h.good.Scope
-	}
-	if !h.settled() {
-		saved.Written = h.written
 	}
 	if saved.Applied == state.Definition {
 		saved.Applied = ""
@@ -181,7 +176,7 @@ func (r *Resource) DecodeRecord(data []byte, arguments Arguments) (Record, error
 		return Record{}, fmt.Errorf("reading private state: %q is no state of a release", saved.State)
 	}
 	record := saved.Record
-	record.history = history{state: saved.State, health: saved.Health, down: saved.Down, written: saved.Written, good: release{saved.Good, saved.GoodScope}}
+	record.history = history{state: saved.State, health: saved.Health, down: saved.Down, good: release{saved.Good, saved.GoodScope}}
 	switch saved.GoodIs {
 	case goodIsApplied:
 		record.history.good = release{record.Applied, arguments.Scope}

@@ -37,6 +37,13 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 		seen.earlierPolls = l.memory.recall(rolloutID{w.meta.UID, seen.lineage.revision})
 	}
 	judged := assess(w, seen)
+	for _, pod := range judged.current {
+		for _, c := range pod.pod.Status.ContainerStatuses {
+			if pod.ready && c.State.Running != nil && c.State.Running.StartedAt.After(judged.LastStart) {
+				judged.LastStart = c.State.Running.StartedAt.Time
+			}
+		}
+	}
 	for _, found := range judged.findings {
 		judged.Problems = append(judged.Problems, l.withLog(ctx, found))
 		if found.log != (logRef{}) {

@@ -133,6 +133,7 @@ func (v View) Component() app.Component {
 			component.Outdated++
 		} else if v.ready(task) {
 			component.ReadyIDs = append(component.ReadyIDs, task.ID)
+			component.LastStart = Latest(task.StartedAt, Stamp{component.LastStart}).Time
 		}
 	}
 	component.Ready = len(component.ReadyIDs)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
@@ -100,6 +101,9 @@ func (e Evidence) evaluateComponent(component yarnapi.Component, exits map[strin
 			completed++
 		}
 		count(&facts, i)
+		if launch := time.UnixMilli(container.LaunchTime); i.State == app.InstanceReady && launch.After(facts.LastStart) {
+			facts.LastStart = launch
+		}
 	}
 
 	if len(containers) < component.Count {
