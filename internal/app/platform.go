@@ -125,13 +125,6 @@ type Receipt struct {
 	Warnings        []Warning
 }
 
-// Deletion asks a platform to remove some objects of Ref.Spec.
-type Deletion struct {
-	Ref    Ref
-	Keys   []string
-	Reason string
-}
-
 // Imported is a running app, as a short definition.
 type Imported struct {
 	// ID is the id in its usual spelling.

@@ -33,25 +33,37 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	d, inherited, err := r.prepareSuccessor(timed, client, request, w.wanted)
-	if err != nil {
-		return Result{State: inherited, Change: &LastChange{Action: app.ActionCreate}}, err
+	old := r.takePlaceOf(w.wanted)
+	d, inherited, err := r.prepareCreate(timed, client, request, w, old)
+	if err == nil && old != nil {
+		_, err = r.validate(timed, app.Ref{ID: r.Format.ID(w.wanted), Memo: w.comparison.Memo, Ignore: request.Wanted.Ignore}, w, request.Secrets)
 	}
-	if d == nil {
-		start := State{ID: r.Format.ID(w.wanted), Record: Record{Memo: w.comparison.Memo, Installing: true, history: history{state: stateUnproven}}}
-		d = r.newDeployment(client, request, look{state: start}, w)
+	if err != nil {
+		state, outcome := r.putBack(ctx, client, request, old, inherited)
+		if state != nil {
+			outcome += "\n\nThe app is in state, marked as tainted. To keep it as it is, run terraform untaint on this resource."
+		}
+		return Result{State: state, Change: &LastChange{Action: app.ActionCreate}}, withDetail(err, outcome)
 	}
 	d.isCreate = true
 	err = d.run(timed)
-	if err != nil && inherited == nil && (!d.wrote || d.state.ID == "") {
-		return Result{Warnings: redactWarnings(d.warnings, d.redactor)}, d.explain(err)
+	result := Result{Warnings: redactWarnings(d.warnings, d.redactor)}
+	if err == nil || inherited != nil || d.wrote && d.state.ID != "" {
+		result = d.result(d.conclude(ctx, err))
 	}
-	result := d.result(d.conclude(ctx, err))
 	result.Change = new(r.lastChange(w, request.Wanted))
 	if err == nil {
 		return result, nil
 	}
 	failure := d.explain(err)
+	if old != nil && wasRefused(ctx, err) {
+		var outcome string
+		result.State, outcome = r.putBack(ctx, client, request, old, result.State)
+		failure.Detail += "\n\n" + outcome
+	}
+	if result.State == nil {
+		return result, failure
+	}
 	failure.Detail += "\n\nThe app is in state, marked as tainted. The next apply makes it again"
 	if !request.Wanted.AllowDataLoss && len(r.holdingData(d.attempted, d.state.Record.Memo).Objects) > 0 {
 		failure.Detail += ", and keeps its stored data"
@@ -117,8 +129,12 @@ func (r *Resource) Update(ctx context.Context, prior State, request Request) (Re
 }
 
 func nothingWritten(err error) error {
+	return withDetail(err, notRolledBack+"nothing had been written.")
+}
+
+func withDetail(err error, detail string) error {
 	if failure, worded := errors.AsType[*Error](err); worded {
-		failure.Detail += "\n\n" + notRolledBack + "nothing had been written."
+		failure.Detail += "\n\n" + detail
 	}
 	return err
 }
@@ -153,7 +169,7 @@ func (r *Resource) prepareChange(ctx context.Context, client app.Client, before 
 	if excess := costlier(w, request.Planned); len(excess) > 0 {
 		return nil, stalePlan(state.ID, append(excess, before.changed...))
 	}
-	if err := r.guardData(request.Wanted, w); err != nil {
+	if _, err := r.guardUpdate(ctx, *state, request.Wanted, w, time.Now()); err != nil {
 		return nil, err
 	}
 	w.action = max(w.action, app.ActionWait)

@@ -87,7 +87,7 @@ func (d *deployment) run(ctx context.Context) error {
 		return nil
 	}
 	d.wait = rollout.Result{}
-	if err := deleteInReverse(ctx, d.client, d.state.ref(d.attempted), without(d.attempted, to.Keys()), d.request.Reason); err != nil {
+	if err := d.deleteLeaving(ctx, leaving); err != nil {
 		return &deleteError{err}
 	}
 	d.confirmed, d.attempted = without(d.confirmed, leaving), without(d.attempted, leaving)
@@ -105,6 +105,19 @@ func (d *deployment) finish(ctx context.Context, succeeded bool) {
 	if d.state.Record.remember(memo); err != nil {
 		d.warnings = append(d.warnings, app.Warning{Summary: "Unable to delete a hook that has ended", Detail: err.Error()})
 	}
+}
+
+// deleteLeaving looks once more at what goes with the objects, since the rollout may have taken minutes.
+func (d *deployment) deleteLeaving(ctx context.Context, leaving []string) error {
+	allowed := d.request.Wanted.AllowDataLoss && !d.isRollback
+	cascade := app.Cascade{Ref: d.state.ref(d.attempted), Deleted: leaving, Wanted: d.work.wanted, Since: time.Now()}
+	found, err := dependentsOf(ctx, d.client, cascade)
+	if err = cmp.Or(err, refuseLoss(nil, found, allowed)); err != nil {
+		return err
+	}
+	warnings, err := deleteInReverse(ctx, d.client, cascade, allowed, d.request.Reason)
+	d.warnings = append(d.warnings, warnings...)
+	return err
 }
 
 // deleteError is a failure after the new revision has succeeded, which is no reason to roll back.

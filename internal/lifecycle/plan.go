@@ -37,14 +37,19 @@ func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secre
 		return Plan{}, err
 	}
 	spec := w.wanted
-	if err := r.checkSuccessor(wanted, spec); err != nil {
+	going, err := r.checkSuccessor(ctx, wanted, spec)
+	if err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{
 		Acts: true, MovesEndpoints: true, Tentative: spec.Tentative,
 		ID: r.Format.ID(spec), Normalized: Canonical(spec),
 		LastChange: r.lastChange(w, wanted),
-		Warnings:   slices.Concat(spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
+		Warnings:   slices.Concat(going, spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
+	}
+	if r.run.deleted.find(spec.Keys()) != nil {
+		// Terraform plans again between the halves of a replace. An error now would skip Create, which can put the old app back.
+		return plan, nil
 	}
 	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: w.comparison.Memo, Ignore: wanted.Ignore}, w, given)
 	plan.Warnings = append(plan.Warnings, warnings...)
@@ -98,7 +103,8 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 		return plan, nil
 	}
 	plan.ID = cmp.Or(r.Format.ID(spec), plan.ID)
-	if err := r.guardData(wanted, w); err != nil || plan.Replace {
+	going, err := r.guardUpdate(ctx, prior, wanted, w, time.Time{})
+	if plan.Warnings = append(plan.Warnings, going...); err != nil || plan.Replace {
 		return plan, err
 	}
 	ref := prior.ref(w.comparison.From)

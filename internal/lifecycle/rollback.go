@@ -96,6 +96,11 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 			target.kept = append(target.kept, key+" (it no longer belongs to this resource)")
 		}
 	}
+	found, err := dependentsOf(ctx, d.client, r.workBetween(running, overlay(target.spec, running, current.Ignore), current.Record.Memo).cascade(*current, time.Now()))
+	if err != nil {
+		return nil, target, err
+	}
+	target.keepHolders(found.atLeast(app.HoldsData), running)
 	request := d.request
 	request.Reason = strings.TrimSuffix("rollback after a failed update: "+request.Reason, ": ")
 	request.Secrets.Values = request.Secrets.Values.With(d.earlierSecrets(&target, running, now.live))

@@ -61,6 +61,15 @@ func (t *rollbackTarget) keep(object app.Object, why string) {
 	t.kept, t.unjudged = append(t.kept, object.Key+" ("+why+")"), append(t.unjudged, object.Key)
 }
 
+// keepHolders leaves as they run the objects whose deletion would take these with it.
+func (t *rollbackTarget) keepHolders(found dependents, running app.Spec) {
+	for _, object := range only(running, found.holders()).Objects {
+		worst := found[slices.IndexFunc(found, func(d app.Dependent) bool { return d.Of == object.Key })]
+		t.spec = without(t.spec, []string{object.Key})
+		t.keep(object, "deleting it would also affect "+worst.Name)
+	}
+}
+
 // goBack takes an object's good form, but for the values that cannot go back without a loss, such as a grown volume.
 func (t *rollbackTarget) goBack(r *Resource, now, good app.Object, memo app.Memo) {
 	loses := func(normal definition.Object) bool {

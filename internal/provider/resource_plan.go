@@ -35,6 +35,9 @@ func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		prior := r.loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
 		prior.Record.Destroying = true
 		r.saveRecord(ctx, prior, resp.Private, &resp.Diagnostics)
+		ctx, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		report(&resp.Diagnostics, "Unable to plan", r.lifecycle().PlanDestroy(ctx, prior), nil)
 		return
 	}
 	var replacedBy string

@@ -31,6 +31,7 @@ type Client struct {
 	api       *kubeapi.Client
 	health    *health.Observer
 	baselines baselines
+	listings  listings
 }
 
 // NewClient sends no request.

@@ -3,10 +3,12 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,20 +19,32 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
+// aggregationDelay is how long the aggregation controller may take to send a write that it had already decided on.
+const aggregationDelay = 500 * time.Millisecond
+
 // teardown is one Deletion under way.
 type teardown struct {
 	*Client
 	app.Deletion
 	us owner
+	// kept holds the objects whose definition has a keep policy for this occasion.
+	kept []app.Object
+}
+
+func (c *Client) newTeardown(deletion app.Deletion) *teardown {
+	return &teardown{
+		Client: c, Deletion: deletion, us: owner{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted},
+		kept: slices.DeleteFunc(slices.Clone(deletion.Ref.Spec.Objects), func(object app.Object) bool { return !manifest.KeptOn(deletion.Occasion, object.Normal) }),
+	}
 }
 
 // Delete removes objects in the reverse of the order of writing, each tier gone before the next.
 // It leaves what is not ours, and what a keep policy protects.
 func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
-	t := &teardown{Client: c, Deletion: deletion, us: owner{token: deletion.Ref.Owner, adopted: readMemo(deletion.Ref.Memo).Adopted}}
+	t := c.newTeardown(deletion)
 	objects := pick(deletion.Ref.Spec, deletion.Keys)
 	for current := tierInterceptor; current >= tierNamespace; current-- {
-		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return tierOf(object) != current })
+		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return deletionTier(object) != current })
 		doomed, err := mapParallel(ctx, inTier, t.begin)
 		if err != nil {
 			return err
@@ -41,7 +55,38 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 			}
 		}
 	}
-	return nil
+	return t.sweepAggregates(ctx, slices.DeleteFunc(objects, func(object app.Object) bool { return !isAggregate(object.Normal) }))
+}
+
+// isAggregate reports a ClusterRole whose rules a controller keeps. That controller writes by
+// server-side apply, so a write that crosses the deletion makes the role again, without the aggregationRule.
+func isAggregate(object definition.Object) bool {
+	return object["kind"] == "ClusterRole" && object["aggregationRule"] != nil
+}
+
+// deletionTier puts an aggregated role before its parts, whose deletion makes the controller write to it.
+func deletionTier(object app.Object) tier {
+	if isAggregate(object.Normal) {
+		return tierBinding
+	}
+	return tierOf(object)
+}
+
+// sweepAggregates deletes the roles that the controller has made again for some other part.
+func (t *teardown) sweepAggregates(ctx context.Context, roles []app.Object) error {
+	if len(roles) == 0 {
+		return nil
+	}
+	if err := app.Pause(ctx, aggregationDelay); err != nil {
+		return err
+	}
+	lookups, err := t.lookUpAll(ctx, roles, kubeapi.Direct)
+	for _, seen := range lookups {
+		if seen.live != nil && !isAggregate(seen.live.tree) && seen.live.annotation(ownerAnnotation) == "" {
+			err = errors.Join(err, t.remove(ctx, seen.declared, seen.live))
+		}
+	}
+	return err
 }
 
 // begin asks for an object's deletion, and returns what to wait for.
@@ -52,7 +97,7 @@ func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveOb
 		if err != nil || live == nil {
 			return err
 		}
-		if spared, err := t.spare(ctx, object, live); spared {
+		if spared, err := t.spare(ctx, seen); spared || err != nil {
 			return err
 		}
 		doomed = live
@@ -71,20 +116,40 @@ func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveOb
 }
 
 // spare lets go of an object that is to stay, and reports whether it is one.
-func (t *teardown) spare(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
-	ours := !t.us.takenByOther(object.Key, live) && !t.us.borrows(object, live)
-	// A keep policy also spares the Namespace that the kept object lives in.
-	kept := manifest.HasKeepPolicy(live.tree) || slices.ContainsFunc(t.Ref.Spec.Objects, func(other app.Object) bool {
-		return (other.Key == object.Key || isNamespace(object) && keyOf(other).Namespace == live.Name) && manifest.HasKeepPolicy(other.Normal)
-	})
-	switch {
-	case ours && kept:
-		_, err := t.patchMetadata(ctx, live, "annotations", definition.Object{ownerAnnotation: keptMark})
-		return true, err
-	case isNamespace(object):
-		return t.leaveNamespace(ctx, object, live)
+func (t *teardown) spare(ctx context.Context, seen lookup) (spared bool, err error) {
+	mark := keptMark
+	switch object := seen.declared; {
+	case t.isOurs(seen) && t.keeps(seen):
+	case isNamespace(object) && (!t.isOurs(seen) || t.isShared(seen)):
+		return true, t.leaveNamespace(ctx, seen)
+	case !t.isOurs(seen):
+		return true, nil
+	case t.Spares == nil || seen.live.terminating() || !t.mayHoldOthers(seen):
+		return false, nil
+	default:
+		if spared, err = t.Spares(ctx, object.Key); !spared || err != nil {
+			return false, err
+		}
+		mark = sparedMark
 	}
-	return !ours, nil
+	_, err = t.patchMetadata(ctx, seen.live, "annotations", definition.Object{ownerAnnotation: mark})
+	return true, err
+}
+
+func (t *teardown) isOurs(seen lookup) bool {
+	return !t.us.takenByOther(seen.declared.Key, seen.live) && !t.us.borrows(seen.declared, seen.live)
+}
+
+// keeps honours a keep policy, in the definition or put on the live object. It also covers a kept object's Namespace and CRD.
+func (t *teardown) keeps(seen lookup) bool {
+	return manifest.KeptOn(t.Occasion, seen.live.tree) || slices.ContainsFunc(t.kept, func(kept app.Object) bool {
+		return kept.Key == seen.declared.Key || containsKey(seen.live, keyOf(kept))
+	})
+}
+
+// mayHoldOthers reports whether an object could take along more than the app's own. Any object could be the owner of a kept one.
+func (t *teardown) mayHoldOthers(seen lookup) bool {
+	return tierOf(seen.declared) <= tierDefinition || seen.live.SameKind(volumesResource) || len(t.kept) > 0
 }
 
 // remove has a workload outlast its pods, so that its absence means that they have stopped.

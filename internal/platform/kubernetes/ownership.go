@@ -21,6 +21,8 @@ const (
 	ownerAnnotation = "appdeploy/owner"
 	// keptMark takes the token's place on an object that a keep policy saved from deletion.
 	keptMark = "none"
+	// sparedMark takes it on an object that was saved by what it holds. Any definition may take that back.
+	sparedMark = "spared"
 )
 
 // owner is a resource, as far as ownership goes.
@@ -43,8 +45,8 @@ func (c owner) takenByOther(key string, live *liveObject) bool {
 
 // mayAdd reports whether an object that is new to the definition may be written over what is there.
 func (c owner) mayAdd(object app.Object, live *liveObject) bool {
-	return live == nil || isNamespace(object) || c.owns(object.Key, live) || isHookLeftover(object, live) ||
-		(live.annotation(ownerAnnotation) == keptMark && manifest.HasKeepPolicy(object.Normal))
+	return live == nil || isNamespace(object) || c.owns(object.Key, live) || live.annotation(ownerAnnotation) == sparedMark || isHookLeftover(object, live) ||
+		(live.annotation(ownerAnnotation) == keptMark && manifest.KeptOn(app.Replacing, object.Normal))
 }
 
 // isBarredFrom leaves out an object that is being deleted, which the write waits for.
@@ -59,7 +61,7 @@ func (c owner) borrows(object app.Object, live *liveObject) bool {
 
 func isClaimed(live *liveObject) bool {
 	mark := live.annotation(ownerAnnotation)
-	return mark != "" && mark != keptMark
+	return mark != "" && mark != keptMark && mark != sparedMark
 }
 
 // ClaimedError refuses to write an object of ours that another resource has since taken.
@@ -67,7 +69,7 @@ type ClaimedError struct{ Key string }
 
 func (e *ClaimedError) Error() string {
 	return fmt.Sprintf("%s is now managed by another appdeploy resource or pipeline (its annotation %s is not this resource's). "+
-		"Take it out of one of the two definitions; or, to take it back, remove that annotation", e.Key, ownerAnnotation)
+		"Take it out of one of the two definitions; or, to take it back, remove that annotation. %s", e.Key, ownerAnnotation, strings.TrimSuffix(app.TakeBackAdvice, "."))
 }
 
 // CheckVacant refuses objects that exist and are not ours.
@@ -189,21 +191,25 @@ func (r *release) shareNamespace(ctx context.Context, live *liveObject) (*liveOb
 	return shared, err
 }
 
-// leaveNamespace takes us off a Namespace that others use too, and reports false if it is ours alone
-// to delete. An owner hands it to the next user, so the last one out deletes it.
-func (t *teardown) leaveNamespace(ctx context.Context, object app.Object, live *liveObject) (bool, error) {
-	sharers := strings.Fields(live.annotation(sharersAnnotation))
-	others := slices.DeleteFunc(slices.Clone(sharers), func(token string) bool { return token == t.us.token })
-	var err error
-	switch owned := t.us.owns(object.Key, live); {
-	case owned && len(others) == 0:
-		return false, nil
-	case owned:
+// otherSharers returns the tokens of the other resources that declare a Namespace.
+func (t *teardown) otherSharers(live *liveObject) []string {
+	return slices.DeleteFunc(strings.Fields(live.annotation(sharersAnnotation)), func(token string) bool { return token == t.us.token })
+}
+
+func (t *teardown) isShared(seen lookup) bool {
+	return isNamespace(seen.declared) && len(t.otherSharers(seen.live)) > 0
+}
+
+// leaveNamespace takes us off a Namespace that others use too. An owner hands it to the next user, so the last one out deletes it.
+func (t *teardown) leaveNamespace(ctx context.Context, seen lookup) (err error) {
+	live, others := seen.live, t.otherSharers(seen.live)
+	switch {
+	case t.us.owns(seen.declared.Key, live):
 		_, err = t.markNamespace(ctx, live, others[0], others[1:])
-	case len(others) < len(sharers):
+	case slices.Contains(strings.Fields(live.annotation(sharersAnnotation)), t.us.token):
 		_, err = t.markNamespace(ctx, live, live.annotation(ownerAnnotation), others)
 	}
-	return true, err
+	return err
 }
 
 func (c *Client) markNamespace(ctx context.Context, live *liveObject, owner string, sharers []string) (*liveObject, error) {

@@ -46,14 +46,6 @@ func isInvalid(err error) bool {
 	return status != nil && status.Reason == metav1.StatusReasonInvalid
 }
 
-// isTaken reports that all the server objects to is a port or an address in use.
-func isTaken(err error) bool {
-	causes := causesOf(err)
-	return len(causes) > 0 && !slices.ContainsFunc(causes, func(cause metav1.StatusCause) bool {
-		return !strings.Contains(cause.Message, "already allocated")
-	})
-}
-
 func lacksNamespace(err error) bool {
 	return kubeapi.IsNotFound(err) && kubeapi.StatusOf(err).Details.Kind == kubeapi.Namespaces.Plural
 }
@@ -65,12 +57,18 @@ func causesOf(err error) []metav1.StatusCause {
 	return nil
 }
 
+// explainedError has been through explain.
+type explainedError struct{ error }
+
+func (e explainedError) Unwrap() error { return e.error }
+
 // explain names the object, and places each of the server's objections in the user's text.
 func explain(object app.Object, err error) error {
 	_, exists := errors.AsType[*app.ExistsError](err)
 	_, claimed := errors.AsType[*ClaimedError](err)
+	_, explained := errors.AsType[explainedError](err)
 	switch {
-	case exists || claimed:
+	case exists || claimed || explained:
 		return err
 	case lacksNamespace(err):
 		return fmt.Errorf("writing %s: %w. Add the Namespace to the definition, or create it first", object.Key, err)

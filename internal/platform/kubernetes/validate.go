@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,11 +55,11 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 	warnings, err := r.dryRunWrite(ctx, object)
 	// The plan of a create cannot tell a namesake from the app that it replaces.
 	if err == nil && !r.Create && r.adds(object) {
-		if seen, err := r.lookUp(ctx, object, kubeapi.Snapshot); err == nil && r.us.isBarredFrom(seen) {
-			remark := object.Key + " exists and is not this resource's. The apply refuses it unless it has been deleted by then."
-			return verdict{summary: "The definition adds an object that already exists", remarks: []string{remark}}
+		if result, exists := r.judgeNamesake(ctx, object); exists {
+			return result
 		}
 	}
+	_, unbinds := errors.AsType[bindingError](err)
 	switch {
 	case err == nil:
 		for i, warning := range warnings {
@@ -67,12 +68,37 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 		return verdict{summary: "Kubernetes warns about the definition", remarks: warnings}
 	case isInvalid(err) && len(r.Secrets.Lacking(secrets.NamesIn(object.Source))) > 0:
 		return verdict{} // It may be the placeholder that is invalid.
-	case isRefusal(err) || isUnservable(object, err):
+	case isRefusal(err) || isUnservable(object, err) || unbinds:
 		return verdict{refusal: explain(object, err)}
 	case kubeapi.IsNotFound(err) || serverSays(err, "error looking up service account"):
 		return verdict{} // This run may yet create what the object refers to.
 	}
 	return verdict{summary: "Kubernetes could not check the whole definition before the apply", remarks: []string{explain(object, err).Error()}}
+}
+
+// judgeNamesake warns of an added object that exists, if the apply will refuse it or do more than the planned update.
+// The cost cannot go into last_change: it comes from a live read, and Terraform demands the same plan again at apply.
+func (r *release) judgeNamesake(ctx context.Context, object app.Object) (result verdict, warns bool) {
+	seen, err := r.lookUp(ctx, object, kubeapi.Snapshot)
+	switch {
+	case err != nil || seen.live == nil || seen.live.terminating() || isNamespace(object):
+		return result, false
+	case r.us.isBarredFrom(seen):
+		remark := object.Key + " exists and is not this resource's. The apply refuses it unless it has been deleted by then."
+		return verdict{summary: "The definition adds an object that already exists", remarks: []string{remark}}, true
+	}
+	const why = "%s is not in state, but a killed apply or a keep policy has left it on the cluster. Bringing it to the definition means: "
+	result.summary = "An added object exists, and costs more than an update"
+	action, diffs := r.leftoverCost(readMemo(r.Ref.Memo), object, seen.live)
+	if action > app.ActionUpdate {
+		result.remarks = []string{fmt.Sprintf(why+"%s", object.Key, action)}
+	}
+	if slices.ContainsFunc(diffs, func(diff definition.Difference) bool { return manifest.IsContent(diff.Path) }) {
+		for _, reader := range r.readersOf(object) {
+			result.remarks = append(result.remarks, fmt.Sprintf(why+"restart of %s", object.Key, reader.Key))
+		}
+	}
+	return result, len(result.remarks) > 0
 }
 
 // dryRunWrite sends, as a dry run, the nearest thing to the write that the apply will make.
@@ -94,6 +120,9 @@ func (r *release) dryRunWrite(ctx context.Context, object app.Object) (warnings 
 	case live == nil || r.Change.Objects[object.Key] == app.ActionRecreate:
 		return r.dryRunCreate(ctx, ref, r.creationBody(object, live))
 	}
+	if err := checkBinding(object, live); err != nil {
+		return nil, err
+	}
 	body := r.updateBody(object, live, r.Comparison.Diffs[object.Key])
 	answer, err := r.api.Apply(ctx, ref, definition.Marshal(body), dryRun)
 	if err == nil {
@@ -101,7 +130,7 @@ func (r *release) dryRunWrite(ctx context.Context, object app.Object) (warnings 
 	}
 	if _, needed := manifest.Takeover(live.tree, body, r.Comparison.Diffs[object.Key]); needed && isInvalid(err) {
 		// A dry run cannot take fields over first, so it trips on what the apply will remove.
-		return nil, r.trySuccessor(ctx, ref, r.creationBody(object, live))
+		return nil, r.trySuccessor(ctx, ref, r.creationBody(object, live), nil)
 	}
 	return nil, err
 }
@@ -113,27 +142,17 @@ func (r *release) dryRunCreate(ctx context.Context, ref kubeapi.Ref, body defini
 		return answer.Warnings, nil
 	case kubeapi.IsConflict(err) || isInvalid(err):
 		// The fields are known and well typed. A namesake may stand in the way of the rest.
-		return nil, r.trySuccessor(ctx, ref, body)
+		return nil, r.trySuccessor(ctx, ref, body, nil)
 	case lacksNamespace(err):
 		// The server checks fields and types before it looks for the namespace, and the rest after.
 		ref.Namespace = metav1.NamespaceDefault
 		definition.Set(body, definition.Fields("metadata", "namespace"), ref.Namespace)
-		if err := r.trySuccessor(ctx, ref, body); isInvalid(err) && !isPolicyDenial(err) {
+		if err := r.trySuccessor(ctx, ref, body, nil); isInvalid(err) && !isPolicyDenial(err) {
 			return nil, err
 		}
 		return nil, nil
 	}
 	return nil, err
-}
-
-// trySuccessor checks an object as a new one, although a namesake may exist: a plain create
-// validates before it looks for one. The namesake still holds its quota, ports and address.
-func (c *Client) trySuccessor(ctx context.Context, ref kubeapi.Ref, body definition.Object) error {
-	_, err := c.api.Create(ctx, ref, definition.Marshal(body), dryRun)
-	if kubeapi.IsConflict(err) || serverSays(err, "exceeded quota") || isTaken(err) {
-		return nil
-	}
-	return err
 }
 
 // isUnservable reports a kind that no CRD could supply: their groups hold a dot, and are not Kubernetes' own.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
-	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // objectWrite brings one object to its wanted form, over as many attempts as that takes.
@@ -23,8 +21,8 @@ type objectWrite struct {
 	ref    kubeapi.Ref
 	// attempted is false until the first request, which for a new object need not be a read.
 	attempted bool
-	// predecessor is the object that a recreation deletes.
-	predecessor *liveObject
+	// predecessor is the object that a recreation deletes, and endpoints what goes with it if it is a Service.
+	predecessor, endpoints *liveObject
 	// restartsDue are the restarts that this write makes necessary, and nil until that is known.
 	restartsDue  map[string]string
 	done, unsure bool
@@ -34,13 +32,17 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 	if w.ref, err = w.locate(ctx, w.object); err != nil {
 		return err
 	}
+	if err := w.stopLeavingAutoscalers(ctx); err != nil {
+		return err
+	}
 	w.baselines.forget(w.object.Key)
 	var answer *liveObject
 	err = retry(ctx, func() (err error) {
 		answer, err = w.attempt(ctx)
 		return err
 	})
-	if w.done = err == nil; answer == nil {
+	w.done = err == nil
+	if err = w.finishRecreation(ctx, err); err != nil || answer == nil {
 		return err
 	}
 	w.noteWritten(w.object, answer)
@@ -55,6 +57,23 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 		w.deleteStuckPods(ctx, answer)
 	}
 	return nil
+}
+
+// stopLeavingAutoscalers deletes, ahead of their turn, the autoscalers that would undo a count that the definition now declares.
+func (w *objectWrite) stopLeavingAutoscalers(ctx context.Context) error {
+	if _, counted := definition.Get(w.object.Normal, replicasPath); !counted {
+		return nil
+	}
+	var keys []string
+	for key, action := range w.Change.Objects {
+		if action == app.ActionDelete && manifest.Scales(w.running[key].Normal, keyOf(w.object)) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	return w.Delete(ctx, app.Deletion{Ref: w.Ref, Keys: keys, Reason: w.Reason})
 }
 
 // attempt returns nil where there was nothing to write.
@@ -75,7 +94,7 @@ func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
 		return nil, nil // A new label is no reason to run a finished Job again.
 	}
 	if live != nil && w.adds(w.object) && w.predecessor == nil {
-		w.compareLeftover(live)
+		w.action, w.diffs = w.leftoverCost(w.notes, w.object, live)
 	}
 	if w.restartsDue == nil {
 		if w.restartsDue, err = w.restartsAfter(ctx, w.object, live, w.diffs); err != nil {
@@ -89,32 +108,10 @@ func (w *objectWrite) attempt(ctx context.Context) (*liveObject, error) {
 		}
 		live = nil
 	}
+	if err := checkBinding(w.object, live); err != nil {
+		return nil, err
+	}
 	return w.send(ctx, live)
-}
-
-// compareLeftover works out what the plan could not, for an object that is new to the definition
-// and yet exists: a killed apply made it, or a keep policy spared it, perhaps in another form.
-func (w *objectWrite) compareLeftover(live *liveObject) {
-	found := w.notes.Project(w.object, live.tree)
-	for _, path := range ignoredIn(w.Ref, w.object) {
-		found.Normal = definition.CloneObject(found.Normal)
-		definition.Overlay(found.Normal, w.object.Normal, path)
-	}
-	w.diffs = definition.Diff(found.Normal, w.object.Normal)
-	// A secret always differs from its placeholder, which is no reason to run a Job twice.
-	certain := slices.DeleteFunc(slices.Clone(w.diffs), func(diff definition.Difference) bool {
-		text, _ := diff.To.(string)
-		return secrets.HasPlaceholder(text)
-	})
-	format := manifest.Format{}
-	change := format.Classify(app.Comparison{
-		From: app.Spec{Objects: []app.Object{found}}, To: app.Spec{Objects: []app.Object{w.object}},
-		Diffs: map[string][]definition.Difference{w.object.Key: certain},
-	})
-	w.action = change.Objects[w.object.Key]
-	if format.StoredData(found, nil) != "" || len(change.DataLoss) > 0 {
-		w.action = min(w.action, app.ActionRestart) // The server then refuses what cannot change in place.
-	}
 }
 
 // current reads the object, and sees out a deletion that is under way.
@@ -129,27 +126,6 @@ func (w *objectWrite) current(ctx context.Context) (*liveObject, error) {
 		return live, err
 	}
 	return nil, w.awaitGone(ctx, live)
-}
-
-// mustGo is false of the successor that an attempt with a lost answer, or a killed apply, has made.
-func (w *objectWrite) mustGo(live *liveObject) bool {
-	if w.predecessor != nil {
-		return live.Meta.UID == w.predecessor.Meta.UID
-	}
-	return w.startsHookAgain(live) || w.action == app.ActionRecreate && !w.unsure && (len(w.diffs) > 0 || !w.hasRestarted(live))
-}
-
-// deletePredecessor deletes an object that is to be recreated, unless its successor would be refused.
-func (w *objectWrite) deletePredecessor(ctx context.Context, live *liveObject) error {
-	if err := w.trySuccessor(ctx, w.ref, w.creationBody(w.object, live)); isRefusal(err) {
-		return err
-	}
-	w.predecessor = live
-	w.notes.addRestartsDue(w.restartsDue) // The note on the successor comes too late if that cannot be written.
-	if err := w.remove(ctx, w.object, live); err != nil {
-		return err
-	}
-	return w.awaitGone(ctx, live)
 }
 
 func (w *objectWrite) send(ctx context.Context, live *liveObject) (*liveObject, error) {
@@ -181,6 +157,7 @@ func (w *objectWrite) prepare(ctx context.Context, live *liveObject) (body defin
 		return body, neverStored, markRestartsDue(body, w.restartsDue)
 	}
 	body = w.updateBody(w.object, live, w.diffs)
+	keepBinding(body, live)
 	if managers, needed := manifest.Takeover(live.tree, body, w.diffs); needed {
 		if live, err = w.patchMetadata(ctx, live, "managedFields", managers); err != nil {
 			return nil, "", err

@@ -203,7 +203,7 @@ func (s *Server) store(write app.Write, object app.Object) (assignedID string, e
 	case hasImage(stored.Fields, "refused"):
 		return "", fmt.Errorf("the server refuses %s", definition.Marshal(stored.Fields))
 	case rivalled(write.Ref, key, old):
-		return "", fmt.Errorf("%s is now managed by another resource", key)
+		return "", fmt.Errorf("%s is now managed by another resource. %s", key, app.TakeBackAdvice)
 	case old == nil || action == app.ActionRecreate || shrinks(old.Fields, stored.Fields):
 	case action >= app.ActionRestart || !definition.Equal(old.Fields["image"], stored.Fields["image"]):
 		stored.Created = old.Created

@@ -57,6 +57,9 @@ func (p *player) followAdvice(done run) (Options, bool) {
 		p.forget(r)
 		p.Seen["import block"]++
 		return Options{ImportID: block[1]}, true
+	case strings.Contains(errors, "run terraform state rm on this one") && slices.ContainsFunc(r.config.Objects, func(o Object) bool { return r.unsaved[o.Name] }):
+		p.forget(r)
+		return Options{}, true
 	case aboutData && done.plan.Terraform == "replace" && (r.taintedByHand || done.options.Replace):
 		p.note("%s: untaint", r.name)
 		r.workspace.SetTainted(false)

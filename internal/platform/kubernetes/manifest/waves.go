@@ -17,11 +17,6 @@ const (
 	helmWeightAnnotation = "helm.sh/hook-weight"
 )
 
-// HasKeepPolicy reports whether an object is to stay on the cluster when it leaves the definition or is destroyed.
-func HasKeepPolicy(object definition.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
-}
-
 // turn is a place in the order of writing. Helm's hooks have a name in theirs, since it runs them one at a time.
 type turn struct {
 	phase  phase

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-appdeploy/internal/test/cluster"
+	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
 // killOnce kills an apply as soon as an object exists.
@@ -54,7 +55,9 @@ func TestCorrectionReachesWhatAKilledUpdateAdded(t *testing.T) {
 	s.killOnce("jobs", "load")
 	pods := s.awaitPods("reader", 1)
 
-	s.deploy(release("b", cluster.OtherImage, `"true"`), quickWait)
+	s.configure(release("b", cluster.OtherImage, `"true"`), quickWait)
+	s.tf.Plan().ExpectWarning("costs more than an update", "means: recreate", "restart of "+s.key("Deployment", "reader"))
+	s.tf.Apply(tfcli.PlanFile)
 	expect(t, "image", s.liveDeployment("web").Spec.Template.Spec.Containers[0].Image, cluster.OtherImage)
 	expect(t, "succeeded pods of the Job", fetch[batchv1.Job](s, "jobs", "load").Status.Succeeded, 1)
 	s.expectPodsReplaced("reader", pods)

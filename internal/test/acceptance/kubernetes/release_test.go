@@ -195,8 +195,10 @@ spec:
 	expect(t, "id", other.tf.Resource(address).ID, "Gadget."+group+"/two")
 	other.tf.ExpectEmptyPlan()
 
-	s.tf.Destroy()
+	s.tf.Destroy().ExpectWarning("Gadget." + group + "/two")
 	expect(t, "the CRD exists", s.Get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets."+group, nil), false)
+	other.tf.ExpectEmptyPlan()
+	s.Kubectl("delete", "crd", "gadgets."+group)
 	other.tf.Refresh()
 	expect(t, "resources whose CRD went", len(other.tf.State()), 0)
 }
