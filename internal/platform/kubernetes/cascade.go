@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,12 +24,6 @@ var (
 	ownableKinds = []kubeapi.Resource{
 		kubeapi.VolumeClaims, kubeapi.ConfigMaps, kubeapi.Secrets, kubeapi.Services, kubeapi.Deployments, kubeapi.StatefulSets, kubeapi.Jobs,
 	}
-	dataKinds = []string{
-		"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition",
-		"VolumeSnapshot.snapshot.storage.k8s.io", "VolumeSnapshotContent.snapshot.storage.k8s.io",
-	}
-	// instanceKinds are how a controller runs its owner, so a plan that names the owner has named them.
-	instanceKinds = []string{"Pod", "ReplicaSet", "ControllerRevision", "EndpointSlice"}
 )
 
 // cascade works out what one deletion takes with it.
@@ -39,8 +32,8 @@ type cascade struct {
 	app.Cascade
 	graph            *ownerGraph
 	declared, wanted map[string]app.Object
-	// doomed holds, by key, the objects that exist and would not be spared.
-	doomed map[string]*liveObject
+	// actions holds the keys that are deleted or recreated.
+	actions map[string]app.Action
 	// own holds the uids of what goes with the app's objects, and all also those that go with a Namespace or a CRD.
 	own, all map[string]bool
 	found    []app.Dependent
@@ -50,9 +43,15 @@ type cascade struct {
 func (c *Client) Dependents(ctx context.Context, question app.Cascade) ([]app.Dependent, error) {
 	s := &cascade{
 		teardown: c.newTeardown(app.Deletion{Ref: question.Ref, Occasion: question.Occasion}), Cascade: question, graph: c.newOwnerGraph(question.Since),
-		declared: question.Ref.Spec.ByKey(), wanted: question.Wanted.ByKey(), doomed: map[string]*liveObject{},
+		declared: question.Ref.Spec.ByKey(), wanted: question.Wanted.ByKey(), actions: map[string]app.Action{},
 	}
-	holders, err := s.findDoomed(ctx)
+	for _, key := range question.Deleted {
+		s.actions[key] = app.ActionDelete
+	}
+	for _, key := range question.Recreated {
+		s.actions[key] = app.ActionRecreate
+	}
+	holders, err := s.findHolders(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +94,32 @@ func (c *Client) Dependents(ctx context.Context, question app.Cascade) ([]app.De
 	return s.found, nil
 }
 
-// findDoomed returns the objects that the question is about.
-func (s *cascade) findDoomed(ctx context.Context) (holders []lookup, err error) {
-	freshness := kubeapi.FreshnessFor(app.Query{Since: s.Since})
-	lookups, err := s.lookUpAll(ctx, pick(s.Cascade.Ref.Spec, slices.Concat(s.Deleted, s.Recreated)), freshness)
-	for _, seen := range lookups {
-		key := seen.declared.Key
-		if seen.live == nil || !s.isOurs(seen) || !s.recreates(key) && (s.keeps(seen) || s.isShared(seen)) {
-			continue
-		}
-		s.doomed[key] = seen.live
-		s.graph.add(seen.live.Object)
-		if s.About == "" || s.About == key {
-			holders = append(holders, seen)
-		}
+// findHolders returns the objects that the question is about, if they exist and would not be spared.
+func (s *cascade) findHolders(ctx context.Context) ([]lookup, error) {
+	keys := []string{s.About}
+	if s.About == "" {
+		keys = slices.Concat(s.Deleted, s.Recreated)
+	}
+	lookups, err := s.lookUpAll(ctx, pick(s.Cascade.Ref.Spec, keys), kubeapi.FreshnessFor(app.Query{Since: s.Since}))
+	holders := slices.DeleteFunc(lookups, func(seen lookup) bool { return seen.live == nil || !s.isDoomed(seen.live.Object) })
+	for _, holder := range holders {
+		s.graph.add(holder.live.Object)
 	}
 	return holders, err
 }
 
-func (s *cascade) recreates(key string) bool { return slices.Contains(s.Recreated, key) }
+func (s *cascade) recreates(key string) bool { return s.actions[key] == app.ActionRecreate }
 
-func (s *cascade) isDoomed(object *kubeapi.Object) bool { return s.doomed[object.String()] != nil }
+// isDoomed reports whether the app itself deletes an object. Its metadata is enough to tell.
+func (s *cascade) isDoomed(object *kubeapi.Object) bool {
+	key := object.String()
+	if s.actions[key] == app.ActionNone {
+		return false
+	}
+	live, err := parseLive(object)
+	seen := lookup{declared: s.declared[key], live: live}
+	return err == nil && s.isOurs(seen) && (s.recreates(key) || !s.keeps(seen) && !s.isShared(seen))
+}
 
 func (s *cascade) note(holder lookup, stake app.Stake, format string, args ...any) {
 	s.found = append(s.found, app.Dependent{Of: holder.declared.Key, Name: fmt.Sprintf(format, args...), Stake: stake})
@@ -194,109 +198,4 @@ func containsKey(holder *liveObject, key manifest.Key) bool {
 		return definedKind(holder.tree) == manifest.Key{Group: key.Group, Kind: key.Kind}
 	}
 	return holder.SameKind(kubeapi.Services) && key == manifest.Key{Kind: endpointsResource.Kind, Namespace: holder.Namespace, Name: holder.Name}
-}
-
-// judge records what is at stake with one object that goes with the holder.
-func (s *cascade) judge(holder lookup, object *kubeapi.Object) {
-	key := object.String()
-	kind, _, _ := strings.Cut(key, "/")
-	declared, isDeclared := s.declared[key]
-	_, isWanted := s.wanted[key]
-	switch {
-	case key == holder.declared.Key || object.Meta.DeletionTimestamp != nil || s.isDoomed(object) && !isWanted:
-	case holder.live.SameKind(kubeapi.Services) && object.SameKind(endpointsResource) && s.judgeEndpoints(holder, key):
-	case isWanted && !(s.recreates(key) && s.recreates(holder.declared.Key) && tierOf(declared) > tierOf(holder.declared)):
-		s.note(holder, app.Needed, "%s, which the definition still declares", key)
-	case isDeclared && manifest.KeptOn(s.Cascade.Occasion, declared.Normal) && !isWanted:
-		s.note(holder, app.Needed, "%s, which has a keep policy", key)
-	case s.isDoomed(object) || isFixture(object):
-	case !s.own[object.Meta.UID] && !s.goesWithItsOwner(holder, object) && !s.isClaimOfOurs(object):
-		s.note(holder, app.Foreign, "%s, which is not this app's", key)
-	case slices.Contains(dataKinds, kind) && !isEphemeralClaim(object):
-		s.note(holder, app.HoldsData, "%s, with its data", key)
-	case !slices.Contains(instanceKinds, kind) && !isEphemeralClaim(object):
-		s.note(holder, app.Incidental, "%s", key)
-	}
-}
-
-// judgeEndpoints reports whether a Service's Endpoints are no loss: its controller makes them, or we write them again.
-func (s *cascade) judgeEndpoints(service lookup, key string) bool {
-	_, isWanted := s.wanted[key]
-	if hasSelector(service.live.tree) && !isWanted {
-		return true
-	}
-	if s.recreates(service.declared.Key) && (isWanted || !hasSelector(s.wanted[service.declared.Key].Normal)) {
-		s.note(service, app.Incidental, "%s, which is written again", key)
-		return true
-	}
-	return false
-}
-
-func hasSelector(service definition.Object) bool {
-	return len(definition.At[definition.Object](service, "spec", "selector")) > 0
-}
-
-// goesWithItsOwner is true of an object whose owner is named in its place.
-func (s *cascade) goesWithItsOwner(holder lookup, object *kubeapi.Object) bool {
-	return slices.ContainsFunc(object.Meta.OwnerReferences, func(reference metav1.OwnerReference) bool {
-		owner := s.graph.byUID[string(reference.UID)]
-		return owner != nil && owner != object && s.all[owner.Meta.UID] && !s.own[owner.Meta.UID] && !isFixture(owner) &&
-			(owner.Namespace == object.Namespace || !isNamespace(holder.declared)) && !object.OwnedBy(object.Meta.UID)
-	})
-}
-
-// isFixture reports what controllers put into every namespace, or keep for a moment: none of it is anyone's work.
-func isFixture(object *kubeapi.Object) bool {
-	switch object.Kind {
-	case "ServiceAccount":
-		return object.BuiltIn() && object.Name == "default"
-	case "ConfigMap":
-		return object.BuiltIn() && object.Name == "kube-root-ca.crt"
-	case "Endpoints":
-		return object.Meta.Labels["endpoints.kubernetes.io/managed-by"] != "" || strings.Contains(string(object.JSON), corev1.EndpointsLastChangeTriggerTime)
-	}
-	return object.SameKind(kubeapi.Leases)
-}
-
-// addDeclaredContent finds the wanted objects that the lists cannot show, since they are not written yet or may not be listed.
-func (s *cascade) addDeclaredContent(holder lookup) {
-	if s.recreates(holder.declared.Key) && tierOf(holder.declared) != tierDefinition {
-		return
-	}
-	for key, object := range s.wanted {
-		_, exists := s.declared[key]
-		if containsKey(holder.live, keyOf(object)) && (!s.recreates(holder.declared.Key) || exists && !s.recreates(key)) {
-			s.note(holder, app.Needed, "%s, which the definition still declares", key)
-		}
-	}
-}
-
-// addUnread gives the safe answer where the user may not list. Kubernetes' own controllers give claims to no
-// built-in object but a StatefulSet, whose definition says so. Any operator may give them to a custom one.
-func (s *cascade) addUnread(holder lookup) {
-	live := holder.live
-	var unread []string
-	for of, refusal := range s.graph.listed {
-		kind := manifest.Key{Group: of.Group, Kind: of.Kind, Namespace: of.namespace}
-		if refusal != nil && tierOf(holder.declared) <= tierDefinition && containsKey(live, kind) {
-			unread = append(unread, kind.GroupKind())
-		}
-	}
-	if slices.Sort(unread); len(unread) > 0 {
-		s.note(holder, app.Foreign, "perhaps other people's objects, since this user cannot list %s", strings.Join(slices.Compact(unread), ", "))
-	}
-	if live.BuiltIn() {
-		return
-	}
-	if !s.graph.wasRead(collectionOf(kubeapi.VolumeClaims.Ref("", "")).GroupKind, live.Namespace) {
-		s.note(holder, app.HoldsData, "perhaps volume claims that it owns, since this user cannot list persistentvolumeclaims")
-	}
-	for _, claim := range s.graph.byUID {
-		if !claim.SameKind(kubeapi.VolumeClaims) || s.all[claim.Meta.UID] || live.Namespaced && claim.Namespace != live.Namespace {
-			continue
-		}
-		if _, whole := s.graph.ancestors(claim); !whole {
-			s.note(holder, app.HoldsData, "perhaps %s, since this user cannot list its owners", claim)
-		}
-	}
 }

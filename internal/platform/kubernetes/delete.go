@@ -29,6 +29,8 @@ type teardown struct {
 	us owner
 	// kept holds the objects whose definition has a keep policy for this occasion.
 	kept []app.Object
+	// ownersOfKept holds the uids in the owner references of those objects.
+	ownersOfKept map[string]bool
 }
 
 func (c *Client) newTeardown(deletion app.Deletion) *teardown {
@@ -42,6 +44,9 @@ func (c *Client) newTeardown(deletion app.Deletion) *teardown {
 // It leaves what is not ours, and what a keep policy protects.
 func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 	t := c.newTeardown(deletion)
+	if err := t.findOwnersOfKept(ctx); err != nil {
+		return err
+	}
 	objects := pick(deletion.Ref.Spec, deletion.Keys)
 	for current := tierInterceptor; current >= tierNamespace; current-- {
 		inTier := slices.DeleteFunc(slices.Clone(objects), func(object app.Object) bool { return deletionTier(object) != current })
@@ -147,9 +152,21 @@ func (t *teardown) keeps(seen lookup) bool {
 	})
 }
 
-// mayHoldOthers reports whether an object could take along more than the app's own. Any object could be the owner of a kept one.
+func (t *teardown) findOwnersOfKept(ctx context.Context) error {
+	lookups, err := t.lookUpAll(ctx, t.kept, kubeapi.Direct)
+	for _, seen := range lookups {
+		for _, reference := range definition.Objects(seen.live.fields(), "metadata", "ownerReferences") {
+			put(&t.ownersOfKept, definition.At[string](reference, "uid"), true)
+		}
+	}
+	return err
+}
+
+// mayHoldOthers reports whether an object could take along more than the app's own: other people's objects, or a kept one.
 func (t *teardown) mayHoldOthers(seen lookup) bool {
-	return tierOf(seen.declared) <= tierDefinition || seen.live.SameKind(volumesResource) || len(t.kept) > 0
+	live := seen.live
+	return tierOf(seen.declared) <= tierDefinition || live.SameKind(volumesResource) || t.ownersOfKept[live.Meta.UID] ||
+		len(t.ownersOfKept) > 0 && !live.BuiltIn() || len(t.kept) > 0 && live.SameKind(kubeapi.VolumeClaims)
 }
 
 // remove has a workload outlast its pods, so that its absence means that they have stopped.

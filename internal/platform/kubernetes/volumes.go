@@ -57,7 +57,7 @@ func (s *cascade) addVolumeTies(ctx context.Context, holder lookup) error {
 	if claim := boundClaim(holder.live); claim != "" {
 		uid := definition.At[string](holder.live.tree, "spec", "claimRef", "uid")
 		// A volume is written before its claim, so even a claim that goes later blocks its recreation.
-		if s.recreates(holder.declared.Key) || s.doomed[claim] == nil && !s.own[uid] && !s.hasGone(ctx, holder.live) {
+		if s.recreates(holder.declared.Key) || !s.own[uid] && !s.losesItsClaim(ctx, holder.live) {
 			s.note(holder, app.Needed, "%s, which is bound to it", claim)
 		}
 	}
@@ -70,16 +70,16 @@ func (s *cascade) addVolumeTies(ctx context.Context, holder lookup) error {
 	return s.addUsers(ctx, holder)
 }
 
-// hasGone reports that a volume's claim has been deleted, which the volume's phase shows only a moment later.
-func (s *cascade) hasGone(ctx context.Context, volume *liveObject) bool {
+// losesItsClaim reports that a volume's claim is to be deleted, or has been, which the volume's phase shows only a moment later.
+func (s *cascade) losesItsClaim(ctx context.Context, volume *liveObject) bool {
 	reference := definition.At[definition.Object](volume.tree, "spec", "claimRef")
 	claim, err := s.read(ctx, kubeapi.VolumeClaims.Ref(definition.At[string](reference, "namespace"), definition.At[string](reference, "name")), kubeapi.Direct)
-	return err == nil && (claim == nil || claim.terminating())
+	return err == nil && (claim == nil || claim.terminating() || s.isDoomed(claim.Object))
 }
 
 func (s *cascade) addVolume(ctx context.Context, claim lookup) error {
 	ref := volumesResource.Ref("", definition.At[string](claim.live.tree, "spec", "volumeName"))
-	if ref.Name == "" || s.doomed[ref.String()] != nil {
+	if ref.Name == "" {
 		return nil
 	}
 	volume, err := s.read(ctx, ref, kubeapi.Direct)
@@ -88,7 +88,7 @@ func (s *cascade) addVolume(ctx context.Context, claim lookup) error {
 	switch {
 	case kubeapi.IsForbidden(err):
 		s.note(claim, app.HoldsData, "%s, if its reclaim policy is Delete", ref)
-	case err != nil || volume == nil:
+	case err != nil || volume == nil || s.isDoomed(volume.Object):
 		return err
 	case definition.At[string](volume.tree, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimRetain):
 		s.note(claim, app.Incidental, "its binding to %s, which stays with its data", ref)
@@ -109,7 +109,7 @@ func (s *cascade) addUsers(ctx context.Context, claim lookup) error {
 	}
 	for key, object := range s.wanted {
 		count, counted := definition.AsInt(definition.At[definition.Object](s.declared[key].Normal, "spec")["replicas"])
-		mayRun := err != nil && (!counted || count > 0)
+		mayRun := recreated && err != nil && definition.At[string](claim.live.tree, "spec", "volumeName") != "" && (!counted || count > 0)
 		if isWorkload(object) && (!recreated && mounts(object.Normal, claim.live) || mayRun && mounts(s.declared[key].Normal, claim.live)) {
 			s.note(claim, app.Needed, "%s, which mounts it", key)
 		}
@@ -120,8 +120,12 @@ func (s *cascade) addUsers(ctx context.Context, claim lookup) error {
 			return err
 		}
 		chain, whole := s.graph.ancestors(object)
-		stopsFirst := !recreated && (!whole || s.own[pod.Meta.UID] || slices.ContainsFunc(chain, func(o *kubeapi.Object) bool { return s.declared[o.String()].Key != "" }))
-		if mounts(pod.tree, claim.live) && !pod.terminating() && !stopsFirst {
+		// A rollout, or an operator, replaces the pods of a declared object. Finished pods block too, but not unscheduled ones.
+		stopsFirst := !recreated && (!whole || s.own[pod.Meta.UID] || slices.ContainsFunc(chain, func(owner *kubeapi.Object) bool {
+			declared, ours := s.declared[owner.String()]
+			return ours && (rollsOut(declared) || !owner.BuiltIn())
+		}))
+		if mounts(pod.tree, claim.live) && definition.At[string](pod.tree, "spec", "nodeName") != "" && !pod.terminating() && !stopsFirst {
 			s.note(claim, app.Needed, "%s, which mounts it: scale it to 0 or delete it first", chain[len(chain)-1])
 		}
 	}
@@ -155,10 +159,12 @@ func checkBinding(object app.Object, live *liveObject) error {
 	return nil
 }
 
-// keepBinding leaves a bound volume's claimRef as the controller has completed it. Without it the volume goes to the next claim.
-func keepBinding(body definition.Object, live *liveObject) {
-	if boundClaim(live) != "" && claimNamedBy(body) == "" {
-		reference := definition.At[definition.Object](live.tree, "spec", "claimRef")
+// keepBinding leaves a volume's claimRef as the controller has completed it. Without it the volume, and its data, go to the
+// next claim. Only a plan that removes the claimRef of a volume that is no longer bound does that.
+func keepBinding(body definition.Object, live *liveObject, diffs []definition.Difference) {
+	reference := definition.At[definition.Object](live.tree, "spec", "claimRef")
+	released := live.SameKind(volumesResource) && reference["uid"] != nil && !definition.AnyUnder(diffs, "spec", "claimRef")
+	if claimNamedBy(body) == "" && (released || boundClaim(live) != "") {
 		definition.Set(body, definition.Fields("spec", "claimRef"), definition.CloneObject(reference))
 	}
 }

@@ -157,7 +157,7 @@ func (w *objectWrite) prepare(ctx context.Context, live *liveObject) (body defin
 		return body, neverStored, markRestartsDue(body, w.restartsDue)
 	}
 	body = w.updateBody(w.object, live, w.diffs)
-	keepBinding(body, live)
+	keepBinding(body, live, w.diffs)
 	if managers, needed := manifest.Takeover(live.tree, body, w.diffs); needed {
 		if live, err = w.patchMetadata(ctx, live, "managedFields", managers); err != nil {
 			return nil, "", err

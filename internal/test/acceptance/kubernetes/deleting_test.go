@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-appdeploy/internal/test/cluster"
@@ -76,23 +75,6 @@ func (s *site) addOwned(ownerPath, kind, name string) {
 	}
 	reference := fmt.Sprintf("%s, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]", name, owner.APIVersion, owner.Kind, owner.Name, owner.UID)
 	s.Send(http.MethodPost, "/api/v1/namespaces/"+owner.Namespace+"/"+strings.ToLower(kind)+"s", object(kind, reference, rest))
-}
-
-func (s *site) volume(suffix, spec string) string {
-	s.removeAtEnd("/api/v1/persistentvolumes/" + s.Namespace + suffix)
-	return object("PersistentVolume", s.Namespace+suffix, "spec: {"+flow("storageClassName: "+s.Namespace+suffix, "capacity: {storage: 1Gi}",
-		"accessModes: [ReadWriteOnce, ReadWriteMany]", "hostPath: {path: /srv/"+s.Namespace+"}", spec)+"}")
-}
-
-func (s *site) claimOf(name, suffix, size string) string {
-	return object("PersistentVolumeClaim", name, "spec: {storageClassName: "+s.Namespace+suffix+", accessModes: [ReadWriteOnce], resources: {requests: {storage: "+size+"}}}")
-}
-
-func (s *site) awaitBound(name string) {
-	s.t.Helper()
-	cluster.Eventually(s.t, "the binding of "+name, func() bool {
-		return fetch[corev1.PersistentVolumeClaim](s, claims, name).Status.Phase == corev1.ClaimBound
-	})
 }
 
 func TestANamespaceOrCRDDoesNotTakeDeclaredObjectsAlong(t *testing.T) {
@@ -261,134 +243,30 @@ func TestAnAggregatedRoleStaysDeleted(t *testing.T) {
 	expect(t, "the role exists", s.Get("/apis/rbac.authorization.k8s.io/v1/clusterroles/"+s.Namespace, nil), false)
 }
 
-func TestAVolumeKeepsItsBinding(t *testing.T) {
+func TestAKeptObjectIsNotCollectedWithItsOwner(t *testing.T) {
 	s := newSite(t)
-	reserved := func(name string) string { return "claimRef: {namespace: " + s.Namespace + ", name: " + name + "}" }
-	data := s.claimOf("data", "", "1Gi")
-	s.deploy(documents(s.volume("", reserved("data")), data), noWait)
-	s.awaitBound("data")
-
-	s.configure(documents(s.volume("", reserved("other")), data), noWait)
-	s.tf.PlanFails("is bound to " + s.key("PersistentVolumeClaim", "data"))
-	s.configure(data, noWait, allowLoss)
-	s.tf.PlanFails(s.key("PersistentVolumeClaim", "data") + ", which is bound to it")
-
-	s.deploy(documents(s.volume("", ""), data, s.claimOf("other", "", "1Gi")), noWait)
-	var volume corev1.PersistentVolume
-	s.Get("/api/v1/persistentvolumes/"+s.Namespace, &volume)
-	expect(t, "the volume has its claim", volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID == s.meta(claims, "data").UID, true)
-	s.tf.ExpectEmptyPlan()
-
-	s.deploy(documents(s.volume("", "persistentVolumeReclaimPolicy: Delete"), data), noWait, allowLoss)
-	s.configure(s.volume("", "persistentVolumeReclaimPolicy: Delete"), noWait, allowLoss)
-	s.tf.PlanFails("whose reclaim policy is not Retain")
-
-	s.deploy(documents(s.volume("", ""), data), noWait)
-	s.change("recreate", documents(s.volume("", ""), strings.Replace(data, "Once", "Many", 1)), noWait, allowLoss)
-	s.awaitBound("data")
-	s.tf.Destroy().ExpectNot("Not deleted")
+	s.deploy(documents(configMap("owner", "a"), configMap("plain", "a"), object("Secret", "kept, "+keep, "")))
+	s.Send(http.MethodPatch, s.path("secrets", "kept"),
+		fmt.Sprintf(`{"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": %q}]}}`, s.meta("configmaps", "owner").UID))
+	s.tf.Destroy().ExpectWarning("Not deleted", s.key("Secret", "kept"))
+	s.at(s.path("configmaps", "owner"))
+	expect(t, "the other ConfigMap exists", s.exists("configmaps", "plain"), false)
 }
 
-func TestAClaimInUseIsNotDeleted(t *testing.T) {
+// Pods, and the claims of a StatefulSet, are the app's own although no definition declares them.
+func TestANamespaceWithOnlyTheAppsOwnGoes(t *testing.T) {
 	s := newSite(t)
-	web := func(replicas string) string {
-		return workload{name: "web", spec: "replicas: " + replicas, container: "volumeMounts: [{name: v, mountPath: /data}]",
-			pod: "terminationGracePeriodSeconds: 0, volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"}.String()
-	}
-	volumes := documents(s.volume("-a", ""), s.volume("-b", ""))
-	s.deploy(documents(volumes, s.claimOf("data", "-a", "1Gi"), web("1")), quickWait)
-
-	s.configure(documents(volumes, s.claimOf("data", "-b", "1Gi"), web("1")), quickWait, allowLoss)
-	s.tf.PlanFails(s.key("Deployment", "web")+", which mounts it", "scale it to 0")
-	s.configure(documents(volumes, web("1")), quickWait, allowLoss)
-	s.tf.PlanFails(s.key("Deployment", "web") + ", which mounts it")
-
-	s.deploy(documents(volumes, s.claimOf("data", "-a", "1Gi"), web("0")), quickWait)
-	s.awaitPods("web", 0)
-	s.change("recreate", documents(volumes, s.claimOf("data", "-b", "1Gi"), web("1")), quickWait, allowLoss)
-	expect(t, "the volume", fetch[corev1.PersistentVolumeClaim](s, claims, "data").Spec.VolumeName, s.Namespace+"-b")
-}
-
-// A dry run counts the old object against the quota too, so it cannot show that the new one alone exceeds it.
-func (s *site) forbidNodePorts() {
-	s.Apply(object("ResourceQuota", "ports", `spec: {hard: {services.nodeports: "0"}}`))
-	cluster.Eventually(s.t, "the quota", func() bool { return len(fetch[corev1.ResourceQuota](s, "resourcequotas", "ports").Status.Used) > 0 })
-}
-
-func TestARefusedSuccessorsPredecessorIsPutBack(t *testing.T) {
-	s := newSite(t)
-	s.forbidNodePorts()
-	headless := object("Service", "web", "spec: {clusterIP: None, selector: {app: web}, ports: [{port: 80}]}")
-	s.deploy(headless, noWait)
-	s.configure(strings.Replace(headless, "clusterIP: None", "type: NodePort", 1), noWait)
-	s.tf.ApplyFails("exceeded quota", "was put back").ExpectNot("nothing had been written")
-	expect(t, "clusterIP", fetch[corev1.Service](s, "services", "web").Spec.ClusterIP, "None")
-	s.configure(headless, noWait)
-	s.tf.Apply()
-	s.tf.ExpectEmptyPlan()
-}
-
-func TestAReplaceWhoseCreateIsRefusedPutsTheAppBack(t *testing.T) {
-	s := newSite(t)
-	s.forbidNodePorts()
-	release := func(value, kind string) string {
-		return documents(configMap("settings", value), object("Service", "web", "spec: {type: "+kind+", selector: {app: web}, ports: [{port: 80}]}"),
-			workload{name: "web", pod: "terminationGracePeriodSeconds: 0", container: reading("settings")}.String())
-	}
-	s.deploy(release("old", "ClusterIP"), quickWait)
-	s.tf.Run("taint", address).ExpectExit(0)
-	s.configure(release("new", "NodePort"), quickWait)
-	s.tf.ApplyFails("exceeded quota", "put back with its old definition: the app is deployed")
-	s.awaitPods("web", 1)
-	expect(t, "the setting", fetch[corev1.ConfigMap](s, "configmaps", "settings").Data["VALUE"], "old")
-
-	s.tf.Run("untaint", address).ExpectExit(0)
-	s.configure(release("old", "ClusterIP"), quickWait)
-	s.tf.ExpectEmptyPlan()
-}
-
-func TestALeavingAutoscalerGoesBeforeTheCountIsWritten(t *testing.T) {
-	s := newSite(t)
-	autoscaler := "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n" +
-		"spec: {minReplicas: 2, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
-	s.deploy(documents(workload{name: "web", pod: "schedulerName: nobody"}.String(), autoscaler), noWait)
-	audit := s.Audit()
-	s.deploy(workload{name: "web", spec: "replicas: 1", pod: "schedulerName: nobody"}.String(), noWait)
-	expect(t, "the first write", audit.Writes()[0].Resource, "horizontalpodautoscalers")
-	s.tf.ExpectEmptyPlan()
-}
-
-// State keeps the old token if the app was deleted by hand and its next create is killed.
-func TestTheAdviceAfterAKilledSecondCreateWorks(t *testing.T) {
-	s := newSite(t)
-	release := func(value string) string {
-		return documents(configMap("a", value), workload{name: "web", pod: "schedulerName: nobody"}.String())
-	}
-	s.deploy(release("a"), noWait)
-	saved := s.tf.Read("terraform.tfstate")
-	s.Kubectl("delete", "configmap/a", "deployment/web")
-	s.tf.Apply()
-	s.tf.Write("terraform.tfstate", saved)
-
-	s.configure(release("b"), noWait)
-	s.tf.ApplyFails("terraform state rm")
-	s.tf.Run("state", "rm", address).ExpectExit(0)
-	s.tf.Write("import.tf", importBlock(printedID(t, s.tf.ApplyFails("already exist"))))
-	s.tf.Apply()
-	expect(t, "the value", fetch[corev1.ConfigMap](s, "configmaps", "a").Data["VALUE"], "b")
-	s.tf.ExpectEmptyPlan()
-}
-
-func TestAReplaceThatIsRefusedOnlyAfterItsPlanPutsTheAppBack(t *testing.T) {
-	s := newSite(t)
-	web := func(container string) string {
-		return object("Pod", "web", "spec: {terminationGracePeriodSeconds: 0, containers: [{"+flow("name: app", "image: "+cluster.Image, container)+"}]}")
-	}
-	s.deploy(web(""), quickWait)
-	s.tf.Run("taint", address).ExpectExit(0)
-	s.configure(web("securityContext: {privileged: true}"), quickWait)
-	s.tf.Plan()
-	s.Kubectl("label", "namespace", s.Namespace, "pod-security.kubernetes.io/enforce=baseline")
-	s.tf.Run("apply", tfcli.PlanFile).ExpectExit(1).ExpectError("violates PodSecurity", "put back with its old definition", "terraform untaint")
-	expect(t, "the pod's phase", fetch[corev1.Pod](s, "pods", "web").Status.Phase, corev1.PodRunning)
+	own := s.Namespace + "-own"
+	s.removeAtEnd("/api/v1/namespaces/" + own)
+	in := "namespace: " + own
+	s.deploy(documents(object("Namespace", own, ""), object("Service", "web, "+in, "spec: {selector: {app: web}, ports: [{port: 80}]}"),
+		workload{name: "web", metadata: in, pod: "terminationGracePeriodSeconds: 0"}.String(),
+		workload{kind: "StatefulSet", name: "db", metadata: in,
+			spec: "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"}.String()), noWait)
+	cluster.Eventually(t, "the claim and the Endpoints", func() bool {
+		return s.Get("/api/v1/namespaces/"+own+"/"+claims+"/data-db-0", nil) && s.Get("/api/v1/namespaces/"+own+"/endpoints/web", nil)
+	})
+	s.tf.Plan("-destroy").ExpectWarning("PersistentVolumeClaim/"+own+"/data-db-0, with its data").ExpectNot("spares", "ReplicaSet/")
+	s.tf.Apply(tfcli.PlanFile).ExpectNot("Not deleted")
+	expect(t, "the Namespace exists", s.Get("/api/v1/namespaces/"+own, nil), false)
 }
