@@ -10,8 +10,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// replaceFails plays both halves of a Terraform replace in one process. The delete gets no private state.
-func (p *pipeline) replaceFails(text string, words ...string) {
+// replace plays both halves of a Terraform replace in one process. The delete gets no private state.
+func (p *pipeline) replace(text string) error {
 	p.t.Helper()
 	resource, prior := p.resource(), *p.state
 	prior.Record, _ = resource.DecodeRecord(nil, prior.Arguments)
@@ -19,7 +19,12 @@ func (p *pipeline) replaceFails(text string, words ...string) {
 		p.t.Fatalf("destroy: %v", err)
 	}
 	p.config.Definition, p.said = text, ""
-	if p.save(resource.Create(p.ctx, lifecycle.Request{Wanted: p.config, Secrets: lifecycle.Secrets{Values: p.secrets}, Timeout: time.Minute})) == nil {
+	return p.save(resource.Create(p.ctx, lifecycle.Request{Wanted: p.config, Secrets: lifecycle.Secrets{Values: p.secrets}, Timeout: time.Minute}))
+}
+
+func (p *pipeline) replaceFails(text string, words ...string) {
+	p.t.Helper()
+	if p.replace(text) == nil {
 		p.t.Fatalf("the replace was green")
 	}
 	p.expectSaid(words...)
@@ -59,5 +64,22 @@ func TestAReplaceThatIsRefusedPutsTheOldAppBack(t *testing.T) {
 		p.deploy("{name: web, image: v1}")
 		p.failOn("write web")
 		p.replaceFails("{name: web, image: v2}", "had already deleted the old app, and putting it back failed too")
+	})
+}
+
+func TestAReplaceOfStoredData(t *testing.T) {
+	const before, after = "{name: db, disk: 1, queue: a}", "{name: db, disk: 1, queue: b}"
+	scenario(t, "goes through in the apply that sets allow_data_loss", func(p *pipeline) {
+		p.deploy(before)
+		p.config.AllowDataLoss = true
+		if err := p.replace(after); err != nil {
+			p.t.Fatalf("%v", err)
+		}
+		p.expectWrites("delete db", "create db")
+	})
+	scenario(t, "deletes nothing without it", func(p *pipeline) {
+		p.deploy(before)
+		p.replaceFails(after, "has deleted nothing")
+		p.expectWrites()
 	})
 }
