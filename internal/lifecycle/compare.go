@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -27,12 +28,13 @@ func (w work) writes() bool {
 }
 
 // compare needs live only to check a secret that state holds as a placeholder.
-func (r *Resource) compare(prior State, wanted Arguments, spec app.Spec, live func() *app.Spec) (work, error) {
+func (r *Resource) compare(ctx context.Context, prior State, wanted Arguments, spec app.Spec, live func() *app.Spec) (work, error) {
 	record := prior.Record
 	from, err := r.running(prior, wanted, spec)
 	if err != nil {
 		return work{}, err
 	}
+	spec = r.keepUnicodeForms(from, spec, wanted.Definition, live)
 	adopted := false
 	if record.Import.StandIn && (r.Format.ID(spec) == "" || r.Format.ID(spec) == prior.ID) {
 		from, adopted = spec, !same(from, spec, nil)
@@ -42,7 +44,9 @@ func (r *Resource) compare(prior State, wanted Arguments, spec app.Spec, live fu
 	to := overlay(spec, from, wanted.Ignore)
 	w := work{wanted: spec, comparison: app.Comparison{From: from, To: to, Diffs: diffSpecs(from, to), Memo: record.Memo}}
 	w.comparison.Operation = r.operation(prior, wanted, spec)
-
+	if err := r.matchLive(ctx, prior, &w.comparison); err != nil {
+		return work{}, err
+	}
 	r.addRestoredDiffs(prior, w.comparison, wanted.Ignore)
 	w.setChange(classifyDiffs(r.Format, w.comparison))
 	w.equivalent = w.change.Empty() && !adopted && prior.Scope == wanted.Scope
@@ -75,6 +79,31 @@ func (r *Resource) operation(prior State, wanted Arguments, spec app.Spec) app.O
 
 func (w *work) classify(format app.Format) {
 	w.setChange(format.Classify(w.comparison))
+}
+
+// matchLive drops the differences that the live app has already, although state does not show them.
+func (r *Resource) matchLive(ctx context.Context, prior State, comparison *app.Comparison) error {
+	if len(comparison.Diffs) == 0 {
+		return nil
+	}
+	client, _ := r.Connect() // The caller reports a failure to connect, if it matters.
+	matcher, ok := client.(app.Matcher)
+	if !ok {
+		return nil
+	}
+	applied := comparison.From
+	if prior.Record.Applied != prior.Definition || prior.Record.Running != "" {
+		var err error
+		if applied, err = Normalize(r.Format, prior.Record.Applied, prior.Scope, prior.Record.Memo); err != nil {
+			return err
+		}
+	}
+	from, err := matcher.Match(ctx, prior.ref(applied), *comparison)
+	if err != nil {
+		return &Error{Summary: "Unable to read " + nameOf(prior.ID), Detail: message(err.Error(), r.redactor(nil, applied))}
+	}
+	comparison.From, comparison.Diffs = from, diffSpecs(from, comparison.To)
+	return nil
 }
 
 func (w *work) setChange(change app.Change) {

@@ -121,7 +121,7 @@ func (r *Resource) update(ctx context.Context, prior *State, wanted Arguments, g
 		return work{}, err
 	}
 	prior.Record.Memo = memo
-	w, err := r.compare(*prior, wanted, spec, live)
+	w, err := r.compare(ctx, *prior, wanted, spec, live)
 	missing := given.missing(spec)
 	// Placeholders that an import or drift put there need no value until something is written.
 	if !w.writes() {

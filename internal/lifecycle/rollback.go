@@ -118,7 +118,7 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 
 	plain := request.Wanted
 	plain.Redeploy = false
-	w, err := r.compare(*current, plain, target.spec, func() *app.Spec { return now.live })
+	w, err := r.compare(ctx, *current, plain, target.spec, func() *app.Spec { return now.live })
 	if err != nil {
 		return nil, target, err
 	}

@@ -18,7 +18,7 @@ var replicasPath = definition.Fields("spec", "replicas")
 
 // updateBody is what to apply over a live object.
 func (r *release) updateBody(object app.Object, live *liveObject, diffs []definition.Difference) definition.Object {
-	body := manifest.Body(object, r.Secrets, live.tree, diffs)
+	body := manifest.Body(r.notes.KeepOthersEdits(object, r.running[object.Key], live.tree, diffs), r.Secrets, live.tree, diffs)
 	ignored := ignoredIn(r.Ref, object)
 	if template := manifest.PodTemplatePath(keyOf(object)); keepsTemplate(object) && !definition.AnyUnder(diffs, template...) {
 		// The body holds the live template already, and to put an ignored item back could reorder its list.

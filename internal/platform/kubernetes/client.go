@@ -23,6 +23,7 @@ var (
 	_ app.Validator = (*Client)(nil)
 	_ app.Resolver  = (*Client)(nil)
 	_ app.Recoverer = (*Client)(nil)
+	_ app.Matcher   = (*Client)(nil)
 	_ app.Finder    = (*Client)(nil)
 )
 

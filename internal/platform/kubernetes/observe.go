@@ -102,6 +102,7 @@ func (s *observer) add(ctx context.Context, seen lookup) error {
 	if s.query.Waiting {
 		return nil
 	}
+	s.baselines.observed.Store(declared.Key, live.Object)
 	if !s.query.Since.IsZero() {
 		s.rebase(seen)
 	}
@@ -130,6 +131,7 @@ func (s *observer) add(ctx context.Context, seen lookup) error {
 
 func (s *observer) addMissing(ctx context.Context, seen lookup) error {
 	key := seen.declared.Key
+	s.baselines.observed.Delete(key)
 	job, expired, err := s.expiredJob(ctx, s.notes, seen)
 	if err != nil {
 		return fmt.Errorf("finding out how %s ended: %w", key, err)
@@ -174,10 +176,18 @@ type baseline struct {
 }
 
 // baselines holds them by key.
-type baselines struct{ byKey sync.Map }
+type baselines struct {
+	byKey sync.Map
+	// observed holds each object as the last look outside a wait saw it, until it is written.
+	observed sync.Map
+}
 
 func (b *baselines) set(key string, base baseline) { b.byKey.Store(key, base) }
-func (b *baselines) forget(key string)             { b.byKey.Delete(key) }
+
+func (b *baselines) forget(key string) {
+	b.byKey.Delete(key)
+	b.observed.Delete(key)
+}
 
 func (b *baselines) get(key string) (baseline, bool) {
 	stored, _ := b.byKey.Load(key)

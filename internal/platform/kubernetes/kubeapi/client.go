@@ -1,6 +1,5 @@
 // Package kubeapi talks to a Kubernetes API server: sign-in, single requests, and lists that many
-// apps share. It uses client-go's rest and pager packages, and needs no scheme, no full discovery
-// and no OpenAPI document.
+// apps share. It uses client-go's rest and pager packages, and needs no scheme and no full discovery.
 //
 // Objects stay the JSON that the server sent. client-go's dynamic client would decode every item
 // of a shared list into maps, although most callers want a typed object or only the metadata.
@@ -51,6 +50,8 @@ type Client struct {
 
 	kinds *kindCache
 	lists *listCache
+	// schemas holds, by apiVersion, the function that reads its OpenAPI document once.
+	schemas sync.Map
 }
 
 // New checks the settings and prepares a client. It sends no request.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"regexp"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,12 +36,21 @@ func (o WriteOptions) patchOptions() metav1.PatchOptions {
 func (c *Client) Apply(ctx context.Context, ref Ref, body []byte, options WriteOptions) (*Object, error) {
 	sent := options.patchOptions()
 	sent.FieldValidation, sent.Force = metav1.FieldValidationStrict, &options.Force
-	for {
+	for emptied := false; ; {
 		object, err := c.patch(ctx, ref, types.ApplyYAMLPatchType, body, sent)
-		var changed bool
-		if body, changed = withoutRefusedNulls(body, err); !changed {
+		if shorter, changed := withoutRefusedNulls(body, err); changed {
+			body = shorter
+			continue
+		}
+		tree, operations := emptyingPatch(body, err)
+		if operations == nil || emptied {
 			return object, err
 		}
+		if object, err = c.Patch(ctx, ref, types.JSONPatchType, definition.Marshal(operations), options); err != nil || options.DryRun {
+			return object, err
+		}
+		definition.Set(tree, definition.Fields("metadata", "resourceVersion"), object.Meta.ResourceVersion)
+		body, emptied = definition.Marshal(tree), true
 	}
 }
 
@@ -104,46 +111,4 @@ func (c *Client) Delete(ctx context.Context, ref Ref, options DeleteOptions) err
 		return nil
 	}
 	return err
-}
-
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
-// withoutRefusedNulls removes from a body the null fields that the server objected to, and reports
-// whether there were any. In a custom object a create or update drops each null that the schema
-// does not allow, while server-side apply refuses it. Other nulls stay, since a nullable field stores them.
-func withoutRefusedNulls(body []byte, refusal error) ([]byte, bool) {
-	status := StatusOf(refusal)
-	if status == nil || status.Details == nil {
-		return nil, false
-	}
-	refused := map[string]bool{}
-	for _, cause := range status.Details.Causes {
-		if strings.HasPrefix(cause.Message, `Invalid value: "null"`) {
-			// The server's indexes are those of the merged list, which can differ from the body's.
-			refused["."+listIndex.ReplaceAllString(cause.Field, "[]")] = true
-		}
-	}
-	tree, err := definition.Unmarshal(body)
-	if err != nil || !dropNulls(tree, "", refused) {
-		return nil, false
-	}
-	return definition.Marshal(tree), true
-}
-
-func dropNulls(node definition.Node, path string, refused map[string]bool) (dropped bool) {
-	switch parent := node.(type) {
-	case definition.Object:
-		for name, value := range parent {
-			if value == nil && refused[path+"."+name] {
-				delete(parent, name)
-				dropped = true
-			}
-			dropped = dropNulls(value, path+"."+name, refused) || dropped
-		}
-	case definition.List:
-		for _, item := range parent {
-			dropped = dropNulls(item, path+"[]", refused) || dropped
-		}
-	}
-	return dropped
 }

@@ -15,20 +15,22 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 	key := KeyOf(live)
 	c := cleaner{managers: managersOf(live)}
 	c.authors = authorsAmong(c.managers)
-	authored := c.keepObject(live, slotOf(live))
+	unextended, additions := withoutAdditions(live)
+	authored := c.keepObject(unextended, slotOf(live))
 	authored["apiVersion"], authored["kind"] = live["apiVersion"], live["kind"]
 	definition.Set(authored, definition.Fields("metadata", "name"), key.Name)
 	if key.Namespace != "" {
 		definition.Set(authored, definition.Fields("metadata", "namespace"), key.Namespace)
 	}
 	leaveOutUnapplied(authored, live)
-	clean := normalOf(authored)
+	clean := normalOf(inComparedVersion(authored))
 	if objectAt(authored, "spec")["replicas"] == nil {
 		clean = withoutReplicas(clean)
 	}
 
 	m.setScope(key, key.Namespace == "")
-	learned := Record{Assigned: assignedValues(live, clean, Record{})}
+	learned := Record{Additions: fingerprintsOf(additions), Assigned: assignedValues(live, clean, Record{})}
+	learned.Rewrites = restoreNulls(clean, live)
 	if slices.ContainsFunc(c.authors, isHashicorp) && key.builtin() != "" {
 		learned.assignHashicorpDefaults(clean)
 	}
@@ -48,13 +50,55 @@ func AuthoredVersion(live definition.Object) string {
 	return slices.MaxFunc(append(authorsAmong(managersOf(live)), manager{}), func(a, b manager) int { return a.size() - b.size() }).apiVersion
 }
 
+const clientSideApply = "kubectl-client-side-apply"
+
+// lastAppliedTo returns the manifest that client-side apply has recorded on an object, or nil.
+func lastAppliedTo(live definition.Object) definition.Object {
+	node, _ := definition.Unmarshal([]byte(annotation(live, lastAppliedAnnotation)))
+	return objectAt(node)
+}
+
+// withoutAdditions takes out what controllers have put into atomic values, where kubectl's record of the manifest tells.
+func withoutAdditions(live definition.Object) (definition.Object, []addition) {
+	applied := lastAppliedTo(live)
+	if applied == nil || applied["apiVersion"] != live["apiVersion"] {
+		return live, nil
+	}
+	var walk masker
+	walk.mask(live, applied)
+	live = definition.CloneObject(live)
+	for _, added := range slices.Backward(walk.additions) {
+		if added.name != "" {
+			definition.Delete(live, added.within.Field(added.name))
+		} else {
+			definition.Delete(live, added.within.Index(added.index))
+		}
+	}
+	return live, walk.additions
+}
+
+// restoreNulls puts back the null labels, annotations and data values that client-side apply left out, and
+// that the server and we read as empty strings. It returns their absence as rewrites, so that it is no drift.
+func restoreNulls(clean, live definition.Object) (rewrites []string) {
+	applied := lastAppliedTo(live)
+	if applied == nil || KeyOf(live).builtin() == kindSecret {
+		return nil
+	}
+	for _, lacking := range definition.Diff(normalOf(applied), clean) {
+		written, isWritten := definition.Get(applied, lacking.Path)
+		if _, isLive := definition.Get(live, lacking.Path); lacking.From == "" && isWritten && written == nil && !isLive {
+			definition.Set(clean, lacking.Path, "")
+			rewrites = append(rewrites, fingerprint(KeyOf(live), lacking))
+		}
+	}
+	return rewrites
+}
+
 // leaveOutUnapplied uses kubectl's record of the manifest to find the defaults
 // that it owns all the same, and that no table knows: a custom kind's, and a count of 1.
 func leaveOutUnapplied(authored, live definition.Object) {
-	node, err := definition.Unmarshal([]byte(annotation(live, lastAppliedAnnotation)))
-	applied := objectAt(node, "spec")
-	spec := objectAt(authored, "spec")
-	if err != nil || applied == nil || spec == nil {
+	applied, spec := objectAt(lastAppliedTo(live), "spec"), objectAt(authored, "spec")
+	if applied == nil || spec == nil {
 		return
 	}
 	if KeyOf(live).builtin() != "" {
@@ -65,7 +109,7 @@ func leaveOutUnapplied(authored, live definition.Object) {
 	}
 	// What was patched since is not in the record.
 	if !slices.ContainsFunc(managersOf(live), func(m manager) bool {
-		return m.name != "kubectl-client-side-apply" && fieldLocation("spec").below(m.owned()) != nil && !m.isControlPlane()
+		return m.name != clientSideApply && fieldLocation("spec").below(m.owned()) != nil && !m.isControlPlane()
 	}) {
 		authored["spec"] = new(masker).keepObject(spec, applied, opaque, false)
 	}
@@ -84,7 +128,7 @@ func authorsAmong(managers []manager) []manager {
 	made := false
 	for _, m := range managers {
 		creates := isHashicorp(m) || slices.Contains([]string{
-			FieldManager, "Terraform", "helm", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace", "kubectl-run", "kubectl-expose",
+			FieldManager, "Terraform", "helm", clientSideApply, "kubectl-create", "kubectl-replace", "kubectl-run", "kubectl-expose",
 		}, m.name) || m.name == "kubectl" && m.operation == "Apply"
 		switch {
 		case m.isControlPlane():

@@ -213,7 +213,7 @@ var deviceRequestRules = map[string]fieldRule{
 
 var typeRules = map[reflect.Type]typeRule{
 	of[corev1.PodSpec]():                                {repair: renameServiceAccount, normalize: normalizeHostPorts},
-	of[corev1.Pod]():                                    {normalize: normalizePodRequests},
+	of[corev1.Pod]():                                    {normalize: normalizePod},
 	of[corev1.Volume]():                                 {normalize: fillEmptyDir},
 	of[corev1.Secret]():                                 {repair: mergeStringData},
 	of[corev1.Namespace]():                              {repair: dropNameLabel},

@@ -128,14 +128,6 @@ func normalizeHostPorts(pod definition.Object) {
 	}
 }
 
-// normalizePodRequests: a bare Pod, unlike a template, gets its limits as requests.
-func normalizePodRequests(pod definition.Object) {
-	for _, container := range containersOf(objectAt(pod, "spec")) {
-		resources := objectAt(container, "resources")
-		dropEqualEntries(resources, "requests", objectAt(resources, "limits"))
-	}
-}
-
 func fillEmptyDir(volume definition.Object) {
 	if len(volume) == 1 && volume["name"] != nil {
 		volume["emptyDir"] = definition.Object{}

@@ -30,6 +30,8 @@ type Record struct {
 	Rewrites []string `json:"rewrites,omitempty"`
 	// Assigned holds, by path and as JSON, what the object has without being asked to, such as a cluster IP.
 	Assigned map[string]string `json:"assigned,omitempty"`
+	// Additions has a fingerprint of each part that a controller or webhook has put into an atomic value.
+	Additions []string `json:"additions,omitempty"`
 	// Held is true while a paused rollout keeps pods on an old template.
 	Held bool `json:"held,omitempty"`
 	// Scaled is true while a declared count was last set by someone else's scaling.
@@ -37,7 +39,7 @@ type Record struct {
 }
 
 func (m *Memo) store(key string, updated Record) {
-	if len(updated.Rewrites)+len(updated.Assigned) == 0 && !updated.Held && !updated.Scaled {
+	if len(updated.Rewrites)+len(updated.Additions)+len(updated.Assigned) == 0 && !updated.Held && !updated.Scaled {
 		delete(m.Records, key)
 		return
 	}
@@ -66,10 +68,17 @@ func (m *Memo) RecordWrite(object app.Object, sent, answer definition.Object) {
 	// A difference is the server's only if the answer departs from what was
 	// sent there. At an ignored path it was we who sent another value.
 	made := map[string]bool{}
-	for _, difference := range definition.Diff(normalOf(sent), normalOf(mask(answer, sent))) {
+	server := masker{afterWrite: true}
+	for _, difference := range definition.Diff(normalOf(sent), normalOf(server.mask(answer, sent))) {
 		made[difference.Path.String()] = true
 	}
-	for _, difference := range definition.Diff(object.Normal, updated.project(object, answer)) {
+	// What the answer's atomic values hold beyond the definition, the server has added or KeepOthersEdits has kept.
+	others := masker{afterWrite: true}
+	others.mask(answer, object.Source)
+	updated.Additions = slices.Concat(earlier.Additions, fingerprintsOf(others.additions))
+	projected, additions := updated.project(object, answer)
+	updated.Additions = fingerprintsOf(additions)
+	for _, difference := range definition.Diff(object.Normal, projected) {
 		mark := fingerprint(key, difference)
 		if made[difference.Path.String()] || slices.Contains(earlier.Rewrites, mark) {
 			updated.Rewrites = append(updated.Rewrites, mark)
@@ -84,6 +93,10 @@ func fingerprint(key Key, difference definition.Difference) string {
 	if values := definition.Canonical(definition.List{difference.From, difference.To}); exposure(key, difference.Path) < app.Secret && !secrets.HasPlaceholder(values) {
 		text += values
 	}
+	return shortHash(text)
+}
+
+func shortHash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return base64.RawURLEncoding.EncodeToString(sum[:6])
 }

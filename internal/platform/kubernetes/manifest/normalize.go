@@ -197,9 +197,8 @@ func (n *normalizer) isClusterScoped(key Key) bool {
 }
 
 func (n *normalizer) add(manifest definition.Document, positions map[string]int) {
-	root := slotOf(objectAt(manifest.Root))
 	var p preparer
-	source := p.prepareObject(objectAt(manifest.Root), root)
+	source := inComparedVersion(p.prepareObject(objectAt(manifest.Root), slotOf(objectAt(manifest.Root))))
 	n.report(manifest, &p)
 
 	key, metadata := KeyOf(source), objectAt(source, "metadata")
@@ -211,7 +210,7 @@ func (n *normalizer) add(manifest definition.Document, positions map[string]int)
 	key = KeyOf(source)
 	hook, _ := HookOf(source)
 	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob || hook.RunsToEnd}
-	object.Normal = n.memo.Records[object.Key].withoutAssigned(reduceObject(source, root))
+	object.Normal = n.memo.Records[object.Key].withoutAssigned(reduceObject(source, slotOf(source)))
 
 	position, repeated := positions[object.Key]
 	switch {

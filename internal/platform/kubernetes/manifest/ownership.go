@@ -64,6 +64,17 @@ func (m manager) isKubectl() bool {
 	return strings.HasPrefix(m.name, "kubectl") || m.name == "before-first-apply"
 }
 
+// isPerson reports whether the manager is someone's kubectl. A subresource is left out, since
+// scaling, resizing and debugging are not edits of the definition.
+func (m manager) isPerson() bool {
+	return strings.HasPrefix(m.name, "kubectl") && m.subresource == ""
+}
+
+// isController reports whether the manager is any other program that writes more than a status.
+func (m manager) isController() bool {
+	return m.subresource == "" && m.name != FieldManager && !m.isPerson()
+}
+
 // isOperator reports whether the manager is a program that updates objects, and not a person's tool.
 func (m manager) isOperator() bool {
 	return m.operation == "Update" && m.subresource == "" && m.name != FieldManager && !m.isControlPlane() && !m.isKubectl()
@@ -85,6 +96,9 @@ type location []hop
 type hop struct {
 	name string
 	item definition.Node
+	// key names the item's first merge key. Without one, index is the item's position in the definition.
+	key   string
+	index int
 }
 
 func fieldLocation(names ...string) location {
@@ -111,6 +125,22 @@ func (l location) below(set *fieldpath.Set) *fieldpath.Set {
 		set = set.WithPrefix(element)
 	}
 	return set
+}
+
+// path spells the location as a path into the definition.
+func (l location) path() definition.Path {
+	var path definition.Path
+	for _, next := range l {
+		switch text, _ := definition.ScalarText(objectAt(next.item)[next.key]); {
+		case next.item == nil:
+			path = path.Field(next.name)
+		case next.key != "":
+			path = path.Match(next.key, text)
+		default:
+			path = path.Index(next.index)
+		}
+	}
+	return path
 }
 
 // pathIn spells the location as a set does. The path ends early where the set holds no more of it.

@@ -3,6 +3,7 @@ package manifest
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -15,7 +16,10 @@ import (
 func (m *Memo) Project(declared app.Object, live definition.Object) app.Object {
 	m.note(declared, live)
 	remembered := m.Records[declared.Key]
-	declared.Normal = withLiveSecrets(remembered.withoutRewrites(declared.Normal, remembered.project(declared, live)), live)
+	projected, additions := remembered.project(declared, live)
+	remembered.Additions = fingerprintsOf(additions)
+	m.store(declared.Key, remembered)
+	declared.Normal = withLiveSecrets(remembered.withoutRewrites(declared.Normal, projected), live)
 	return declared
 }
 
@@ -35,22 +39,25 @@ func withLiveSecrets(projected, live definition.Object) definition.Object {
 	return projected
 }
 
-func (r Record) project(declared app.Object, live definition.Object) definition.Object {
-	normal := r.withoutAssigned(normalOf(mask(live, declared.Source)))
+func (r Record) project(declared app.Object, live definition.Object) (definition.Object, []addition) {
+	m := masker{known: r.Additions}
+	normal := r.withoutAssigned(normalOf(m.mask(live, declared.Source)))
 	if !declaresReplicas(declared) && !definition.Equal(objectAt(normal, "spec")["replicas"], objectAt(declared.Normal, "spec")["replicas"]) {
 		normal = withoutReplicas(normal)
 		if count := objectAt(declared.Normal, "spec")["replicas"]; count != nil {
 			definition.Set(normal, replicasPath, count)
 		}
 	}
-	return normal
+	return normal, m.additions
 }
 
 // mask returns the parts of a live object that can count as drift: those that
-// the source sets, those that we applied, and those that have a stored default.
+// the source sets, those that we applied or a person added, and those that have a stored default.
 // Placeholders stay, so that what is derived from a secret is as in the source.
-func mask(live, source definition.Object) definition.Object {
-	m := masker{managers: managersOf(live), custom: KeyOf(source).builtin() == "", at: make(location, 0, 16)}
+func (m *masker) mask(live, source definition.Object) definition.Object {
+	m.managers, m.kind, m.at = managersOf(live), KeyOf(source).builtin(), make(location, 0, 16)
+	original := live
+	m.lastApplied = sync.OnceValue(func() definition.Object { return lastAppliedTo(original) })
 	live = typedAs(live, source)
 	// Every object has bookkeeping annotations. Without them, most need no field set parsed.
 	if metadata := maps.Clone(objectAt(live, "metadata")); metadata != nil {
@@ -70,9 +77,20 @@ func typedAs(live, declared definition.Object) definition.Object {
 
 type masker struct {
 	managers []manager
-	// custom is true for a kind that is not Kubernetes' own.
-	custom bool
-	at     location
+	// kind is "" for a kind that is not Kubernetes' own.
+	kind        string
+	lastApplied func() definition.Object
+	at          location
+	// atomicDepth is the length of the location of the atomic value that at is in, or 0.
+	atomicDepth int
+
+	// known is Record.Additions, and additions is what this walk has left out of atomic values.
+	known     []string
+	additions []addition
+	// afterWrite is true if the source is what was just sent, so that anything more is the server's.
+	afterWrite bool
+	// unsent is true inside a value that an apply of the source leaves alone.
+	unsent bool
 }
 
 // keep masks a value that can drift. whole is true inside an atomic value, all of which is compared.
@@ -80,7 +98,10 @@ func (m *masker) keep(live, source definition.Node, schema *slot, whole bool) de
 	if isPlaceholder(source) || schema.form == formOpaque && m.reformattedByOperator(live, source) {
 		return source
 	}
-	whole = whole || schema.atomic()
+	if !whole && schema.atomic() {
+		whole, m.atomicDepth = true, len(m.at)
+		defer func() { m.atomicDepth = 0 }()
+	}
 	switch value := live.(type) {
 	case definition.Object:
 		return m.keepObject(value, objectAt(source), schema, whole)
@@ -99,15 +120,23 @@ func (m *masker) keepObject(live, source definition.Object, schema *slot, whole 
 	for name, value := range live {
 		child := schema.child(name)
 		written, declared := source[name]
-		if child.dropped || !declared && (child.shared || child.stored && isScalar(value) && value == child.defaultOf(live)) {
+		if child.dropped || !declared && (child.shared || child.defaultOf != nil && isScalar(value) && value == child.defaultOf(live)) {
 			continue
 		}
 		m.at = append(m.at, hop{name: name})
 		switch {
 		case declared && written == nil && !m.applied(name):
 			kept[name] = nil // A null leaves the field to its default, or to others.
-		case declared || child.stored || whole && child != opaque || replaced || child.alwaysPresent() || m.applied(name):
+		case declared || child.stored || replaced || child.alwaysPresent():
 			kept[name] = m.keep(value, written, child, whole || replaced && !declared)
+		case (m.atomicDepth > 0 || child == opaque) && child.form != formList && child.form != formMap && m.leavesOutField(value, child, schema):
+		case whole && child != opaque || m.applied(name) || m.addedByPerson(child):
+			kept[name] = m.keep(value, nil, child, whole)
+		case child.atomic() && m.at[0].name != "metadata":
+			// The value is all someone else's. Its parts are noted, in case a person or the definition adds to it.
+			m.unsent = true
+			m.keep(value, nil, child, false)
+			m.unsent = false
 		}
 		m.at = m.at[:len(m.at)-1]
 	}
@@ -155,10 +184,10 @@ func (m *masker) keepKeyed(live, source definition.List, schema *slot, whole boo
 	isDrift := func(owner manager) bool { return owner.isOurs() || replaced && !owner.isControlPlane() }
 	kept := make(definition.List, 0, len(source))
 	for _, item := range live {
-		m.at = append(m.at, hop{item: item})
+		m.at = append(m.at, hop{item: item, key: schema.keys[0]})
 		if match, declared := written[schema.identity(item)]; declared {
 			kept = append(kept, m.keep(item, match, schema.element, whole))
-		} else if whole || m.at.ownedByAny(m.managers, isDrift) {
+		} else if whole || m.at.ownedByAny(m.managers, isDrift) || m.itemAddedByPerson(schema.keys[0]) {
 			kept = append(kept, m.keep(item, nil, schema.element, true))
 		}
 		m.at = m.at[:len(m.at)-1]
@@ -170,6 +199,7 @@ func (m *masker) keepPositional(live, source definition.List, schema *slot, whol
 	if schema.merged || schema.form == formOpaque && len(live) != len(source) {
 		live = slices.DeleteFunc(slices.Clone(live), func(item definition.Node) bool { return m.addedByOthers(item, source, schema) })
 	}
+	live = m.withoutAddedItems(live, source, schema)
 	if len(live) != len(source) && schema.item().form == formOpaque {
 		return live
 	}
@@ -179,7 +209,7 @@ func (m *masker) keepPositional(live, source definition.List, schema *slot, whol
 		if i < len(source) {
 			written = source[i]
 		}
-		m.at = append(m.at, hop{item: item})
+		m.at = append(m.at, hop{item: item, index: i})
 		kept[i] = m.keep(item, written, schema.item(), whole)
 		m.at = m.at[:len(m.at)-1]
 	}
@@ -198,7 +228,8 @@ func (m *masker) addedByOthers(item definition.Node, source definition.List, sch
 		if !owns {
 			continue
 		}
-		if owner.isOurs() || slices.ContainsFunc(source, func(written definition.Node) bool { return selects(element, written) }) {
+		byPerson := owner.isPerson() && m.at[0].name != "metadata" && m.at.below(owner.owned()).Members.Has(element)
+		if owner.isOurs() || byPerson || slices.ContainsFunc(source, func(written definition.Node) bool { return selects(element, written) }) {
 			return false
 		}
 		others = true
@@ -209,7 +240,7 @@ func (m *masker) addedByOthers(item definition.Node, source definition.List, sch
 // An operator that updates a custom object, if only to add its finalizer, writes all of it again
 // through its Go types. Those drop empty values, and format quantities and durations their own way.
 func (m *masker) updatedByOperator() bool {
-	return m.custom && slices.ContainsFunc(m.managers, manager.isOperator)
+	return m.kind == "" && slices.ContainsFunc(m.managers, manager.isOperator)
 }
 
 // reformattedByOperator reports whether a live value is an operator's format of the written one, as 1h0m0s is of 1h.

@@ -80,6 +80,18 @@ func (s *shape) item() *slot {
 	return opaque
 }
 
+// at returns the slot at a path.
+func (s *slot) at(path definition.Path) *slot {
+	for _, step := range path {
+		if step.Kind == definition.FieldStep {
+			s = s.child(step.Field)
+		} else {
+			s = s.item()
+		}
+	}
+	return s
+}
+
 // atomic reports whether server-side apply replaces the value as a whole.
 func (s *slot) atomic() bool {
 	return s.atomicType || s.atomicMap || s.form == formList && s.keys == nil && !s.merged

@@ -55,3 +55,29 @@ func TestPublicManifestsAreAdoptedFromKubectl(t *testing.T) {
 	expectAdopted(t, f, files)
 	f.Destroy()
 }
+
+func TestAnImportLeavesOutWhatKubectlDidNotApply(t *testing.T) {
+	t.Parallel()
+	k := cluster.Kubernetes(t)
+	forbidPods(k, k.Namespace)
+	text := "---\n" + strings.Replace(workload("Deployment", "web", "", "tolerations: [{key: a}]", ""), "labels: {app: web}", "labels: {app: web, track: null}", 1) +
+		object("v1", "Service", "web", "spec: {selector: {app: web}, ports: [{port: 80}]}") + object(installGadgets(t, k)+"/v1", "Gadget", "web", "spec: {backends: [{name: a}]}")
+	k.Apply(text)
+	k.Kubectl(patchAs("rollouts", "service/web", `{"spec": {"selector": {"hash": "theirs"}}}`)...)
+	k.Kubectl(patchAs("queue", "deployment/web", inPod(`"nodeSelector": {"a": "theirs"}, "tolerations": [{"key": "a"}, {"key": "theirs"}]`))...)
+	f := newFleet(t, k, noWait)
+	f.define(map[string]string{"app": text})
+	f.Import(address("app"), f.Plan().Change(address("app")).After.ID)
+	read := func() string { return k.Kubectl("get", "--output=jsonpath={.items[*].spec}", "deployments,services") }
+	audit, before := k.Audit(), read()
+	f.Apply()
+	audit.ExpectNoWrites()
+
+	f.define(map[string]string{"app": strings.ReplaceAll(text, "metadata: {name: web}", "metadata: {name: web, labels: {a: b}}")})
+	f.Plan().ExpectAction(address("app"), "update")
+	f.Apply(tfcli.PlanFile)
+	f.expectUnchanged(t, "after a write")
+	if after := read(); after != before {
+		t.Errorf("a label changed the specs from\n%s to\n%s", before, after)
+	}
+}

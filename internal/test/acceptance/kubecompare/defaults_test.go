@@ -33,7 +33,11 @@ func TestTheDefaultsAreTheServers(t *testing.T) {
 	}
 	answers := normalize(answered).ByKey()
 	for _, object := range normalize(written).Objects {
-		projected := new(manifest.Memo).Project(object, definition.At[definition.Object](answers[object.Key].Origin.Root))
+		live := definition.At[definition.Object](answers[object.Key].Origin.Root)
+		if live["apiVersion"] != object.Normal["apiVersion"] { // kubectl answers a v1 autoscaler in v1, and a refresh reads v2.
+			live = answers[object.Key].Source
+		}
+		projected := new(manifest.Memo).Project(object, live)
 		for _, difference := range definition.Diff(object.Normal, projected.Normal) {
 			t.Errorf("%s:%s looks like drift", object.Key, difference.Path)
 		}

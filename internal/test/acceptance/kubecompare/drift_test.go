@@ -85,15 +85,40 @@ func TestDriftIsShownByPathAndRepaired(t *testing.T) {
 	}
 }
 
-// startWebhook has the API server send the namespace's Deployments to a
-// webhook that, like a service mesh, adds a container and rewrites the image.
-func startWebhook(t *testing.T, k *cluster.Kube) {
+// serveWebhook has the API server send what a rule matches in the namespace to a webhook, which answers with
+// the operations of a JSON patch. It returns once a dry run of probe comes back with the marker.
+func serveWebhook(t *testing.T, k *cluster.Kube, rule, probe, marker string, patch func(object []byte) string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
-		var deployment appsv1.Deployment
-		if json.NewDecoder(r.Body).Decode(&review) != nil || json.Unmarshal(review.Request.Object.Raw, &deployment) != nil {
-			http.Error(w, "not the review of a Deployment", http.StatusBadRequest)
+		if json.NewDecoder(r.Body).Decode(&review) != nil {
+			http.Error(w, "not a review", http.StatusBadRequest)
 			return
+		}
+		jsonPatch := admissionv1.PatchTypeJSONPatch
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, PatchType: &jsonPatch, Patch: []byte("[" + patch(review.Request.Object.Raw) + "]")}
+		_ = json.NewEncoder(w).Encode(review)
+	}))
+	t.Cleanup(server.Close)
+	const configurations = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	k.Send(http.MethodPost, configurations, fmt.Sprintf(`{metadata: {name: %[1]s}, webhooks: [{name: mesh.example.com, sideEffects: None, timeoutSeconds: 30,
+		admissionReviewVersions: [v1], clientConfig: {url: %[2]q, caBundle: %[3]q}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}},
+		rules: [%[4]s]}]}`, k.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority), rule))
+	t.Cleanup(func() { k.Send(http.MethodDelete, configurations+"/"+k.Namespace, "") })
+	cluster.Eventually(t, "the webhook", func() bool {
+		answer, _ := k.TryKubectl("---\n"+probe, "create", "--dry-run=server", "--output=yaml", "--filename=-")
+		return strings.Contains(answer, marker)
+	})
+}
+
+// startWebhook starts one that, like a service mesh, adds a container to Deployments and rewrites the image.
+func startWebhook(t *testing.T, k *cluster.Kube) {
+	const rule = "{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}"
+	serveWebhook(t, k, rule, workload("Deployment", "probe", "", "tolerations: [{key: a}]", ""), "mirror.example", func(object []byte) string {
+		var deployment appsv1.Deployment
+		if err := json.Unmarshal(object, &deployment); err != nil {
+			t.Error(err)
+			return ""
 		}
 		containers := deployment.Spec.Template.Spec.Containers
 		patch := fmt.Sprintf(`{"op": "add", "path": "/spec/template/spec/containers/0/image", "value": %q},
@@ -103,21 +128,7 @@ func startWebhook(t *testing.T, k *cluster.Kube) {
 			patch += `, {"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": "proxy", "image": "proxy:1"}},
 				{"op": "add", "path": "/spec/template/spec/tolerations/-", "value": {"key": "mesh"}}`
 		}
-		jsonPatch := admissionv1.PatchTypeJSONPatch
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, PatchType: &jsonPatch, Patch: []byte("[" + patch + "]")}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	t.Cleanup(server.Close)
-	const configurations = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	k.Send(http.MethodPost, configurations, fmt.Sprintf(`{metadata: {name: %[1]s}, webhooks: [{name: mesh.example.com, sideEffects: None, timeoutSeconds: 30,
-		admissionReviewVersions: [v1], clientConfig: {url: %[2]q, caBundle: %[3]q}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}},
-		rules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}]}]}`,
-		k.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
-	t.Cleanup(func() { k.Send(http.MethodDelete, configurations+"/"+k.Namespace, "") })
-	cluster.Eventually(t, "the webhook", func() bool {
-		answer, _ := k.TryKubectl(workload("Deployment", "probe", "", "tolerations: [{key: a}]", ""), "create", "--dry-run=server", "--output=yaml", "--filename=-")
-		return strings.Contains(answer, "mirror.example")
+		return patch
 	})
 }
 

@@ -64,10 +64,6 @@ func expectSettled(t *testing.T, f *fleet, files map[string]string) {
 			if !f.k.Get(stored.path(), &live) {
 				t.Fatalf("%s does not exist", stored.path())
 			}
-			// Controllers fill these with more than defaults.
-			if stored.Kind == "PersistentVolume" || stored.Metadata.Name == "runner-token" {
-				live = writtenIn(t, state[address(name)].Normalized, stored)
-			}
 			objects = append(objects, shuffled(live, random))
 		}
 		copies[name] = "[" + strings.Join(objects, ",\n") + "]"
@@ -122,14 +118,6 @@ func expectOnlyAnnotated(t *testing.T, f *fleet, state map[string]tfcli.Resource
 		}
 	}
 	f.expectUnchanged(t, "with an annotation")
-}
-
-func writtenIn(t *testing.T, normalized string, wanted identity) json.RawMessage {
-	var objects []json.RawMessage
-	if err := json.Unmarshal([]byte(normalized), &objects); err != nil {
-		t.Fatal(err)
-	}
-	return objects[slices.Index(identitiesOf(t, normalized), wanted)]
 }
 
 func TestEveryKindSettles(t *testing.T) {
