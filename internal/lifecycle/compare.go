@@ -34,7 +34,9 @@ func (r *Resource) compare(ctx context.Context, prior State, wanted Arguments, s
 	if err != nil {
 		return work{}, err
 	}
-	spec = r.keepUnicodeForms(from, spec, wanted.Definition, live)
+	if prior.Definition != wanted.Definition {
+		spec = r.keepUnicodeForms(from, spec, wanted.Definition, live)
+	}
 	adopted := false
 	if record.Import.StandIn && (r.Format.ID(spec) == "" || r.Format.ID(spec) == prior.ID) {
 		from, adopted = spec, !same(from, spec, nil)

@@ -12,6 +12,7 @@ import (
 // Match makes each running object agree with the wanted one wherever the live object already does.
 func (c *Client) Match(ctx context.Context, ref app.Ref, comparison app.Comparison) (app.Spec, error) {
 	applied, wanted, matched := ref.Spec.ByKey(), comparison.To.ByKey(), comparison.From
+	records := readMemo(ref.Memo).Records
 	var err error
 	matched.Objects, err = mapParallel(ctx, comparison.From.Objects, func(ctx context.Context, running app.Object) (app.Object, error) {
 		declared, written := applied[running.Key]
@@ -23,7 +24,8 @@ func (c *Client) Match(ctx context.Context, ref app.Ref, comparison app.Comparis
 		if live == nil || err != nil || live.APIVersion() != running.Normal["apiVersion"] {
 			return running, err
 		}
-		notes := readMemo(ref.Memo)
+		// Projecting takes notes, so each object gets a memo of its own.
+		notes := manifest.Memo{Records: map[string]manifest.Record{running.Key: records[running.Key]}}
 		shown, object := notes.Project(declared, withoutSharedManagers(declared, live)).Normal, wanted[running.Key]
 		sameVersion := live.APIVersion() == object.Normal["apiVersion"]
 		if !sameVersion { // Only the server can convert a custom object.

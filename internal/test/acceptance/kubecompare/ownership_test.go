@@ -241,3 +241,31 @@ func TestThePlanCostsWhatTheLiveAppLacks(t *testing.T) {
 	plan.ExpectAction(address("scaled"), "scale")
 	plan.ExpectAction(address("injected"), "restart")
 }
+
+func TestWhatAPersonAddsBesideSecretsStaysOutOfState(t *testing.T) {
+	t.Parallel()
+	k := cluster.Kubernetes(t)
+	forbidPods(k, k.Namespace)
+	f := newFleet(t, k, noWait+`
+  secrets_wo = { a = "first-password" }`)
+	define := func(env string) {
+		f.define(map[string]string{"web": workload("Deployment", "web", "", "", "env: [{name: A, value: ((secret.a))}, "+env+"]")})
+	}
+	define("")
+	f.Apply()
+	k.Kubectl(patchAs("kubectl-edit", "deployment/web", inContainer(`"env": [{"name": "COPY", "value": "pasted-password"}], "args": ["--key=pasted-password"]`))...)
+	f.Refresh()
+	plan := f.Plan()
+	plan.ExpectAction(address("web"), "restart")
+	if state := f.Read("terraform.tfstate"); strings.Contains(state+plan.Text(), "pasted-password") || !strings.Contains(state, "COPY") {
+		t.Errorf("the value leaks, or the drift is not in state:\n%s\n%s", state, plan.Text())
+	}
+	f.Apply(tfcli.PlanFile)
+	if live := k.Kubectl("get", "deployment/web", "--output=jsonpath={.spec.template}"); strings.Contains(live, "pasted") || !strings.Contains(live, "first-password") {
+		t.Errorf("the repair left %s", live)
+	}
+
+	k.Kubectl("set", "env", "deployment/web", "LEVEL=debug")
+	define("{name: LEVEL, value: debug}")
+	f.expectUnchanged(t, "with the hotfix committed")
+}
