@@ -19,6 +19,6 @@ resource "appdeploy_kubernetes_app" "shop" {
   definition = file(var.rendered)
 }
 
-output "restarts" {
-  value = [for key, action in appdeploy_kubernetes_app.shop.last_change.objects : key if action == "restart"]
+output "ready" {
+  value = { for key, component in appdeploy_kubernetes_app.shop.status.components : key => component.ready_instances }
 }

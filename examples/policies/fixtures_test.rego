@@ -8,18 +8,22 @@ healthy := {
 
 failed := object.union(healthy, {"state": "failed", "cause": "out_of_memory", "diagnostics": "Memory limit\nexceeded.", "ready_instances": 0})
 
-earlier := {"action": "restart", "objects": {"/web": "restart"}, "fields": {"cmd": "changed"}}
+empty := {"action": null, "objects": {}, "fields": {}, "reasons": {}}
 
 web(status, actions, after) := {
 	"address": "appdeploy_marathon_app.web", "mode": "managed", "type": "appdeploy_marathon_app",
-	"change": {"actions": actions, "before": {"id": "/web", "status": status, "last_change": earlier}, "after": after},
+	"change": {"actions": actions, "before": {"id": "/web", "status": status, "last_change": empty}, "after": after},
 }
 
-unchanged(status) := web(status, ["no-op"], {"status": status, "last_change": earlier})
+unchanged(status) := web(status, ["no-op"], {"status": status, "last_change": empty})
 
-new_settings(status) := web(status, ["update"], {"status": status, "last_change": {"action": "update"}})
+new_settings(status) := web(status, ["update"], {"status": status, "last_change": object.union(empty, {"action": "update"})})
 
-updated(status, action, fields) := web(status, ["update"], {"last_change": {"action": action, "objects": {"/web": action}, "fields": fields}})
+# The parts of status that the apply does not change are known.
+updated(status, action, fields) := web(status, ["update"], {
+	"status": {"components": {}},
+	"last_change": {"action": action, "objects": {"/web": action}, "fields": fields, "reasons": {}},
+})
 
 undecided(status) := web(status, ["update"], {})
 

@@ -44,8 +44,12 @@ grounds(app) := sprintf(", because %s", [replace_reasons[plan.changes[app.addres
 	app.effect == "replace"
 } else := sprintf(": %s", [concat(", ", details)]) if {
 	not app.effect in {"replace", "destroy"}
-	costly := [sprintf("%s %s", [action, key]) | some key, action in app.objects; frozen_effects[action]]
+	costly := [sprintf("%s %s%s", [action, key, reason(app, key)]) | some key, action in app.objects; frozen_effects[action]]
 	changed := [sprintf("%s (%s)", [path, change]) | some path, change in app.fields]
 	details := array.slice(array.concat(costly, changed), 0, 10)
 	count(details) > 0
+} else := ""
+
+reason(app, key) := sprintf(" (%s)", [app.reasons[key]]) if {
+	app.reasons[key]
 } else := ""

@@ -31,7 +31,7 @@ changes[change.address] := change if {
 #   managed  whether it is a resource
 #   status   as refreshed; null if it does not exist yet, or is only read during the apply
 #   effect   see below
-#   fields, objects  from last_change
+#   fields, objects, reasons  from last_change
 apps contains app if {
 	some address, resource in object.union(prior, changes)
 	resource.type in app_types
@@ -44,6 +44,7 @@ apps contains app if {
 		"effect": effect(resource),
 		"fields": last_change(resource).fields,
 		"objects": last_change(resource).objects,
+		"reasons": last_change(resource).reasons,
 	}
 }
 
@@ -54,7 +55,7 @@ apps contains app if {
 	some key, status in members(current(address))
 	app := {
 		"address": address, "name": name(address, key), "managed": false,
-		"status": status, "effect": "none", "fields": {}, "objects": {},
+		"status": status, "effect": "none", "fields": {}, "objects": {}, "reasons": {},
 	}
 }
 
@@ -78,13 +79,12 @@ name(address, id) := sprintf("%s (%s)", [address, id]) if {
 	id != ""
 } else := address
 
-last_change(resource) := {
-	"fields": known(object.get(resource, ["change", "after", "last_change", "fields"], null)),
-	"objects": known(object.get(resource, ["change", "after", "last_change", "objects"], null)),
+last_change(resource) := {part: known(object.get(resource, ["change", "after", "last_change", part], null)) |
+	some part in ["fields", "objects", "reasons"]
 }
 
-# The effect is none, create, replace, destroy, unknown, or else last_change.action. Terraform's own actions come first:
-# last_change reads "create" in a replace, and is left over from the last apply in an empty plan.
+# The effect is none, create, replace, destroy, unknown, or else last_change.action.
+# Terraform's own actions come first, because last_change reads "create" in a replace.
 effect(resource) := "none" if {
 	not resource.change
 } else := "none" if {
@@ -96,15 +96,18 @@ effect(resource) := "none" if {
 } else := "create" if {
 	"create" in resource.change.actions
 } else := "none" if {
-	not "update" in resource.change.actions
-} else := "none" if {
-	only_settings_change(resource.change)
+	leaves_alone(resource.change)
 } else := resource.change.after.last_change.action if {
 	resource.change.after.last_change.action in {"wait", "update", "scale", "restart", "recreate", "delete"}
 } else := "unknown"
 
-# A write makes the status unknown until the apply.
-only_settings_change(change) if is_object(change.after.status)
+# An empty plan has no action, and one that changes only a setting has no objects.
+leaves_alone(change) if {
+	change.after.last_change.action in {null, "update"}
+	change.after.last_change.objects == {}
+}
+
+leaves_alone(change) if change.actions == ["forget"]
 
 really_changes(app) if not app.effect in {"none", "wait", "unknown"}
 

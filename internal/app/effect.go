@@ -23,6 +23,8 @@ type Effect struct {
 	Component, Endpoint Presence
 	// IsController is true if status.master, where its id is the object's key, describes the object itself.
 	IsController bool
+	// ReplacesMaster is true if the app may have a new master afterwards.
+	ReplacesMaster bool
 }
 
 // StatusEffect is how much of a status changes. A smaller one changes more.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -152,7 +153,7 @@ func (r *Resource) prepareUpdate(ctx context.Context, client app.Client, prior *
 	r.followRefresh(ctx, client, &before)
 	*prior = before.state
 	if planned.Definition != prior.Definition {
-		before.changed = r.changedPaths(*prior, planned.Definition, prior.Definition, nil)
+		before.changed = r.changesBetween(*prior, planned.Definition, prior.Definition)
 	}
 	// A crash loop comes and goes: redeploy what the plan said, whatever this moment shows.
 	before.state.Record.history.keepDown(planned.Record.history)
@@ -167,7 +168,7 @@ func (r *Resource) prepareChange(ctx context.Context, client app.Client, before 
 		return nil, err
 	}
 	if excess := costlier(w, request.Planned); len(excess) > 0 {
-		return nil, stalePlan(state.ID, append(excess, before.changed...))
+		return nil, stalePlan(state.ID, append(excess, before.changed.lines...))
 	}
 	if _, err := r.guardUpdate(ctx, *state, request.Wanted, w, time.Now()); err != nil {
 		return nil, err
@@ -176,10 +177,10 @@ func (r *Resource) prepareChange(ctx context.Context, client app.Client, before 
 	d := r.newDeployment(client, request, before, w)
 	d.trustHealthy(before.facts)
 	d.keepUnrepeated(before.warnings)
-	if len(before.changed) > 0 {
+	if len(before.changed.lines) > 0 {
 		d.warnings = append(d.warnings, app.Warning{
-			Summary: nameOf(state.ID) + " was changed by someone else since the plan",
-			Detail:  "The apply costs no more than planned, so it went on. The changes were at:\n" + listLines(before.changed),
+			Summary: nameAmong(state.ID, before.changed.keys) + " was changed by someone else since the plan",
+			Detail:  "The apply costs no more than planned, so it went on. The changes were at:\n" + listLines(before.changed.lines),
 		})
 	}
 	return d, nil
@@ -201,7 +202,7 @@ func costlier(w work, planned *LastChange) []string {
 
 func stalePlan(id string, reasons []string) *Error {
 	return &Error{
-		Summary: nameOf(id) + " has changed since the plan",
+		Summary: nameAtFault(id, strings.Join(reasons, "\n")) + " has changed since the plan",
 		Detail:  "Applying would now cost more than planned, so nothing was written:\n" + listLines(reasons) + "\n\nPlan again.",
 	}
 }

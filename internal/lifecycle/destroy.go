@@ -46,7 +46,7 @@ func (r *Resource) Destroy(ctx context.Context, prior State, reason string) ([]a
 	}
 	warnings, err := r.destroy(ctx, client, prior, spec, reason)
 	if err != nil {
-		return warnings, &Error{Summary: "Unable to delete " + nameOf(prior.ID), Detail: message(err.Error(), r.redactor(nil, spec)) + timeLimitNote(ctx)}
+		return warnings, &Error{Summary: "Unable to delete " + nameAtFault(prior.ID, err.Error()), Detail: message(err.Error(), r.redactor(nil, spec)) + timeLimitNote(ctx)}
 	}
 	return warnings, nil
 }

@@ -43,11 +43,15 @@ func (r *Resource) lastChange(w work, wanted Arguments) LastChange {
 			change.Fields[showPath(w.wanted, key, difference.Path)] = values.describe(key, difference)
 		}
 	}
-	effects, added := r.effects(w), setOf(keysOnlyIn(w.comparison.To, w.comparison.From))
+	from, to, effects := w.comparison.From, w.comparison.To, r.effects(w)
+	added, leaving := setOf(keysOnlyIn(to, from)), setOf(keysOnlyIn(from, to))
 	for key, action := range w.change.Objects {
-		if added[key] {
+		switch {
+		case added[key]:
 			change.Reasons[key] = "added"
-		} else if action == app.ActionRestart || action == app.ActionRecreate {
+		case leaving[key] && action != app.ActionDelete:
+			change.Reasons[key] = "leaves the definition, and stays on the platform"
+		case action == app.ActionRestart || action == app.ActionRecreate:
 			if reason := restartReason(w.comparison, key, action, effects[key].Reasons); reason != "" {
 				change.Reasons[key] = reason
 			}

@@ -3,9 +3,6 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -99,6 +96,7 @@ func (d *deployment) takeLastLook(ctx context.Context, runErr error) {
 	switch {
 	case err == nil:
 		d.warnings = append(d.warnings, observation.Warnings...)
+		d.noteIgnoredValues(observation)
 	case d.wait.Last != nil:
 		observation = *d.wait.Last
 	default:
@@ -108,87 +106,13 @@ func (d *deployment) takeLastLook(ctx context.Context, runErr error) {
 	d.state.absorb(observation, d.redactor)
 }
 
-// explain words the error that run returned.
-func (d *deployment) explain(err error) *Error {
-	name := nameOf(d.state.ID)
-	if exists, is := errors.AsType[*app.ExistsError](err); is {
-		return d.explainExisting(exists)
+// noteIgnoredValues saves what the next refresh would, since plan -refresh-only takes any change of private state for a change.
+func (d *deployment) noteIgnoredValues(observation app.Observation) {
+	if len(d.state.Ignore) == 0 || observation.Live == nil || d.state.Definition != d.state.Record.Applied {
+		return
 	}
-	if _, is := errors.AsType[*deleteError](err); is {
-		return &Error{
-			Summary: "Unable to delete what left the definition of " + name,
-			Detail:  message(err.Error(), d.redactor) + d.timeLimit + "\n\nThe new revision runs. The next apply tries the deletion again.",
-		}
+	live := d.resource.maskLive(*observation.Live, d.attempted, observation.Marked || len(secretNames(d.attempted)) > 0)
+	if same(d.attempted, live, d.state.Ignore) && !same(d.attempted, live, nil) {
+		d.state.Record.Running = render(live)
 	}
-	stopped, waited := errors.AsType[*rollout.Error](err)
-	if !waited {
-		return &Error{Summary: "Unable to deploy " + name, Detail: d.resource.refusalOf(d.work.wanted, d.redactor, err.Error()) + d.timeLimit}
-	}
-	failure := &Error{Summary: "Rollout of " + name + " did not finish", Detail: "The wait ended: " + message(stopped.Reason, d.redactor) + "."}
-	var ended []string
-	if facts := stopped.Evidence(); facts != nil && !stopped.Seen.Last.Gone {
-		for _, component := range facts.Components {
-			if component.Phase == app.PhaseFailed {
-				ended = append(ended, component.Key)
-			}
-		}
-		withLogs := d.redactor
-		withLogs.Logs = true
-		status := app.StatusOf(*facts, withLogs)
-		if status.Cause != "" && stopped.Outcome != rollout.Interrupted {
-			failure.Summary = fmt.Sprintf("Rollout of %s failed (%s)", name, status.Cause)
-		}
-		if status.Diagnostics != "" {
-			failure.Detail += "\n\n" + indent(status.Diagnostics)
-		}
-	}
-	if !d.wroteAll && len(waves(d.work.wanted, d.work.comparison.Operation)) > 1 {
-		failure.Detail += "\n\nLater waves were not written."
-	}
-	if len(ended) > 0 && !d.isCreate && !d.request.Wanted.Redeploy {
-		failure.Detail += "\n\n" + nameOf(strings.Join(ended, ",")) + " does not run again by itself. Change its definition, or set redeploy_on_failure = true."
-	}
-	return failure
-}
-
-// timeLimitNote names the setting behind a "context deadline exceeded", if it was the operation's own.
-func timeLimitNote(ctx context.Context) string {
-	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return ""
-	}
-	return "\n\nThe time ran out. The resource's timeouts argument sets how much there is."
-}
-
-func (d *deployment) explainExisting(exists *app.ExistsError) *Error {
-	detail := message(exists.Error(), d.redactor) + ", and this resource does not overwrite what it did not create."
-	if exists.Claimed {
-		detail += " Two owners would undo each other's changes, so go on only if the other is gone, as after an apply that was killed."
-	}
-	if d.isCreate {
-		detail += " To adopt it"
-	} else {
-		detail += " To adopt it, run terraform state rm on this resource and then"
-	}
-	detail += fmt.Sprintf(", add this block with your resource's name:\n\n  import {\n    to = %s.NAME\n    id = %s\n  }\n\n",
-		d.resource.Type, hclString(exists.ID))
-	return &Error{
-		Summary: nameOf(strings.Join(exists.Keys, ",")) + " already exists",
-		Detail:  detail + "If this is a replace, the cause is create_before_destroy, here or on a resource that depends on this one: an app cannot exist twice under one name.",
-	}
-}
-
-// hclString quotes text so that Terraform reads it back as it is.
-func hclString(text string) string {
-	var quoted strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			quoted.WriteString(`\` + string(r))
-		case !strconv.IsPrint(r):
-			fmt.Fprintf(&quoted, `\U%08x`, r)
-		default:
-			quoted.WriteRune(r)
-		}
-	}
-	return `"` + strings.NewReplacer("${", "$${", "%{", "%%{").Replace(quoted.String()) + `"`
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,12 @@ type Plan struct {
 	Acts           bool
 	Replace        bool
 	MovesEndpoints bool
+	// Effects is by key, and nil if nothing can be said of the status after the apply.
+	Effects map[string]app.Effect
+	// Finishes is true if the apply succeeds only once every instance is ready on the new revision.
+	Finishes bool
+	// AwaitsAddresses is true if the apply waits for load balancers that an earlier one has made.
+	AwaitsAddresses bool
 	// Tentative is true if ID, Normalized and LastChange are guesses.
 	Tentative bool
 	// ID is empty if the server will assign it.
@@ -29,6 +36,9 @@ type Plan struct {
 	LastChange LastChange
 	Warnings   []app.Warning
 }
+
+// vacancyTimeout bounds a plan's search for namesakes, which is only a courtesy: the apply looks again.
+const vacancyTimeout = 30 * time.Second
 
 // PlanCreate plans a new resource.
 func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secrets) (Plan, error) {
@@ -51,9 +61,39 @@ func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secre
 		// Terraform plans again between the halves of a replace. An error now would skip Create, which can put the old app back.
 		return plan, nil
 	}
-	warnings, err := r.validate(ctx, app.Ref{ID: plan.ID, Memo: w.comparison.Memo, Ignore: wanted.Ignore}, w, given)
-	plan.Warnings = append(plan.Warnings, warnings...)
+	if wanted.Printed {
+		if err := checkPrintedSize(wanted.Definition); err != nil {
+			return Plan{}, err
+		}
+	}
+	ref := app.Ref{ID: plan.ID, Memo: w.comparison.Memo, Ignore: wanted.Ignore}
+	warnings, err := r.validate(ctx, ref, w, given)
+	plan.Warnings = slices.Concat(plan.Warnings, warnings, r.namesakeWarning(ctx, ref, w))
 	return plan, err
+}
+
+// namesakeWarning says at plan what the apply would refuse: that a new object exists already.
+// It passes over the objects of this run's resources, since a replace or a move deletes those first.
+func (r *Resource) namesakeWarning(ctx context.Context, ref app.Ref, w work) []app.Warning {
+	keys := slices.DeleteFunc(keysOnlyIn(w.wanted, w.comparison.From), func(key string) bool {
+		return r.run.refreshed.find([]string{key}) != nil
+	})
+	if len(keys) == 0 {
+		return nil
+	}
+	client, err := r.Connect()
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, vacancyTimeout)
+	defer cancel()
+	ref.Spec = w.wanted
+	exists, found := errors.AsType[*app.ExistsError](client.CheckVacant(ctx, ref, keys))
+	if !found {
+		return nil
+	}
+	refusal := r.explainExisting(exists, w.action == app.ActionCreate, secrets.Redactor{})
+	return []app.Warning{{Summary: refusal.Summary, Detail: "The apply will fail unless it is gone by then. " + refusal.Detail}}
 }
 
 // creation is the work of a new resource.
@@ -99,18 +139,31 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	if !w.equivalent {
 		plan.Normalized = Canonical(spec)
 	}
+	if wanted.Printed && (!w.equivalent || !prior.Printed) {
+		if err := checkPrintedSize(wanted.Definition); err != nil {
+			return Plan{}, err
+		}
+	}
+	if plan.Acts && !plan.Tentative {
+		wait, settled := wanted.Wait, prior.Record.history.settled()
+		plan.Effects, plan.AwaitsAddresses = r.effects(w), wait.LoadBalancers && (!settled || !w.writes())
+		plan.Finishes = wait.Enabled && wait.MinReady == nil && !wait.UntilCompleted
+	}
 	if !w.writes() {
 		return plan, nil
 	}
 	plan.ID = cmp.Or(r.Format.ID(spec), plan.ID)
 	going, err := r.guardUpdate(ctx, prior, wanted, w, time.Time{})
-	if plan.Warnings = append(plan.Warnings, going...); err != nil || plan.Replace {
+	if plan.Warnings = append(plan.Warnings, going...); err != nil {
 		return plan, err
 	}
 	ref := prior.ref(w.comparison.From)
 	ref.Ignore = wanted.Ignore
 	warnings, err := r.validate(ctx, ref, w, given)
-	plan.Warnings = append(plan.Warnings, warnings...)
+	// The successor of a replace is judged only for its errors: the plan of its create looks at the rest.
+	if !plan.Replace {
+		plan.Warnings = slices.Concat(plan.Warnings, warnings, r.namesakeWarning(ctx, ref, w))
+	}
 	return plan, err
 }
 
@@ -170,7 +223,7 @@ func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, given Secr
 				"Put the app's real definition in the configuration, and apply that on its own first: it is taken for what runs, and restarts nothing.",
 		}
 	case err != nil:
-		err = &Error{Summary: "The server refuses the definition", Detail: r.refusalOf(w.wanted, redactor, err.Error())}
+		err = &Error{Summary: "The server refuses the definition of " + nameAtFault(strings.Join(w.wanted.Keys(), ","), err.Error()), Detail: r.refusalOf(w.wanted, redactor, err.Error())}
 	}
 	return warnings, err
 }

@@ -37,7 +37,7 @@ func TestComparing(t *testing.T) {
 		p.server.Edit("web", "count", definition.Int(7))
 		p.server.Remove("db")
 		p.apply(both, "scale web", "update db")
-		p.expectSaid("web:count (3 -> 7)", "db (deleted)")
+		p.expectSaid("web:count (7 -> 3)", "db (deleted)")
 	})
 	scenario(t, "drift that goes away leaves the user's text", func(p *pipeline) {
 		p.deploy(v1)

@@ -58,7 +58,7 @@ type look struct {
 	known    *secrets.Known
 	warnings []app.Warning
 	// changed lists what someone else has changed between a plan and its apply.
-	changed []string
+	changed changes
 }
 
 func (r *Resource) look(ctx context.Context, client app.Client, state State, since time.Time) (look, error) {
@@ -69,7 +69,7 @@ func (r *Resource) look(ctx context.Context, client app.Client, state State, sin
 	redactor := r.redactor(nil, applied)
 	observation, err := client.Observe(ctx, state.ref(applied), app.Query{Since: since, Redactor: redactor})
 	if err != nil {
-		return look{}, &Error{Summary: "Unable to read " + nameOf(state.ID), Detail: message(err.Error(), redactor)}
+		return look{}, &Error{Summary: "Unable to read " + nameAtFault(state.ID, err.Error()), Detail: message(err.Error(), redactor)}
 	}
 	result := look{
 		gone: observation.Gone || observation.Live != nil && len(observation.Live.Objects) == 0,
@@ -105,7 +105,7 @@ func (r *Resource) followLive(state *State, live, applied app.Spec) error {
 		state.Definition, state.Normalized = state.Record.Applied, Canonical(applied)
 	default:
 		shown = overlay(live, applied, state.Ignore)
-		state.Definition, state.Normalized = render(shown), Canonical(shown)
+		state.Definition, state.Normalized = r.restate(*state, shown), Canonical(shown)
 	}
 	state.Record.Running, state.Record.Import.StandIn = "", false
 	if len(state.Ignore) > 0 && !same(shown, live, nil) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Terraform plans and applies a replace as a delete and a create that know nothing of each other,
@@ -22,7 +23,7 @@ func (r *Resource) checkSuccessor(ctx context.Context, wanted Arguments, spec ap
 	}
 	if taken := only(spec, prior.TakenOver).Keys(); len(taken) > 0 {
 		return nil, &Error{
-			Summary: "Cannot replace " + nameOf(prior.ID),
+			Summary: "Cannot replace " + nameKeys(taken),
 			Detail: "Another appdeploy resource or pipeline now manages these, so they can be neither deleted nor created:\n" +
 				listLines(taken) + "\n\nTake them out of this definition. " + app.TakeBackAdvice + " " + destroyAdvice,
 		}
@@ -55,7 +56,7 @@ func (r *Resource) checkSuccessor(ctx context.Context, wanted Arguments, spec ap
 	// Another resource of this run may yet give up an object that the successor adds.
 	added := slices.DeleteFunc(ref.Spec.Keys(), func(key string) bool { return r.run.refreshed.find([]string{key}) != nil })
 	if exists, taken := errors.AsType[*app.ExistsError](checkVacant(ctx, client, ref, added)); taken {
-		return nil, (&deployment{resource: r}).explainExisting(exists)
+		return nil, r.explainExisting(exists, false, secrets.Redactor{})
 	}
 	return found.except(cascade.Wanted.Keys()).goingWarning(), nil
 }

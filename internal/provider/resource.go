@@ -60,7 +60,7 @@ func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private 
 			"The provider's settings are not known until apply, so this plan uses the saved state and status of "+prior.ID+".")
 		return state
 	}
-	report(diagnostics, "Unable to read the app", result.Warnings, err)
+	report(diagnostics, "Unable to read the app", lifecycle.NameObjects(result.Warnings, prior.ID), err)
 	switch {
 	case err != nil:
 		return state
@@ -68,7 +68,7 @@ func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private 
 		return tftypes.NewValue(state.Type(), nil)
 	}
 	r.saveRecord(ctx, *result.State, private, diagnostics)
-	return tftypes.NewValue(state.Type(), stateValues(values, *result.State))
+	return tftypes.NewValue(state.Type(), r.stateValues(values, *result.State))
 }
 
 func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
@@ -83,7 +83,7 @@ func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateR
 	if err != nil {
 		return
 	}
-	resp.State.Raw = importedValue(resp.State.Raw.Type(), *result.State)
+	resp.State.Raw = r.importedValue(resp.State.Raw.Type(), *result.State)
 	setIdentity(resp.Identity, result.State.ID)
 	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
 }
@@ -115,6 +115,7 @@ func (r *appResource) loadState(ctx context.Context, values attributes, private 
 	var err error
 	state.Record, err = r.lifecycle().DecodeRecord(data, state.Arguments)
 	report(diagnostics, "Unable to read the resource's state", nil, err)
+	state.Printed = isPrinted(values, state.Record)
 	return state
 }
 
@@ -125,9 +126,10 @@ func (r *appResource) saveRecord(ctx context.Context, state lifecycle.State, pri
 }
 
 // stateValues returns values with what lifecycle may have changed taken from state.
-func stateValues(values attributes, state lifecycle.State) attributes {
+func (r *appResource) stateValues(values attributes, state lifecycle.State) attributes {
 	values = maps.Clone(values)
-	values["id"], values["definition"], values["normalized"] = text(state.ID), text(state.Definition), text(state.Normalized)
+	values["id"], values["normalized"] = text(state.ID), text(state.Normalized)
+	r.saveSource(values, state)
 	if namespace, has := values["namespace"]; has && textOf(namespace) != state.Scope {
 		values["namespace"] = optionalText(state.Scope)
 	}
@@ -141,7 +143,7 @@ func stateValues(values attributes, state lifecycle.State) attributes {
 }
 
 // importedValue returns the state of a resource that has only just been found.
-func importedValue(resourceType tftypes.Type, state lifecycle.State) tftypes.Value {
+func (r *appResource) importedValue(resourceType tftypes.Type, state lifecycle.State) tftypes.Value {
 	values := attributes{}
 	if object, ok := resourceType.(tftypes.Object); ok {
 		for name, attributeType := range object.AttributeTypes {
@@ -149,7 +151,8 @@ func importedValue(resourceType tftypes.Type, state lifecycle.State) tftypes.Val
 		}
 	}
 	values["last_change"] = lastChangeValue(lifecycle.LastChange{})
-	return tftypes.NewValue(resourceType, stateValues(values, state))
+	values[printedSource] = text(state.Definition)
+	return tftypes.NewValue(resourceType, r.stateValues(values, state))
 }
 
 func setIdentity(identity *tfsdk.ResourceIdentity, id string) {
@@ -212,7 +215,7 @@ func (r *appResource) listResult(ctx context.Context, req list.ListRequest, foun
 	imported, err := r.lifecycle().Import(ctx, found.ID)
 	report(&result.Diagnostics, "Unable to read the app", imported.Warnings, err)
 	if err == nil {
-		result.Resource.Raw = importedValue(result.Resource.Raw.Type(), *imported.State)
+		result.Resource.Raw = r.importedValue(result.Resource.Raw.Type(), *imported.State)
 	}
 	return result
 }

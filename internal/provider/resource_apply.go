@@ -8,8 +8,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform-provider-appdeploy/internal/lifecycle"
+	"terraform-provider-appdeploy/internal/rollout"
 )
 
 const (
@@ -29,14 +31,20 @@ func timeoutOf(values attributes, operation string, fallback time.Duration) time
 func (r *appResource) request(configured, planned attributes, operation string, diagnostics *diag.Diagnostics) lifecycle.Request {
 	wanted, secrets := readArguments(planned, diagnostics), readSecrets(configured)
 	// An imported text can stay in state with placeholders for values that the configuration writes out.
-	if !planned["status"].IsKnown() && secrets.LacksAnyOf(wanted.Definition) {
-		wanted.Definition = textOf(configured["definition"])
+	if !planned["status"].IsFullyKnown() && secrets.LacksAnyOf(wanted.Definition) {
+		wanted.Definition = definitionOf(configured)
 	}
+	wanted.Printed = sourceOf(configured) == printedSource
 	return lifecycle.Request{
 		Wanted: wanted, Secrets: secrets,
 		Planned: plannedCost(planned["last_change"]),
 		Reason:  r.provider.session.Load().reason, Timeout: timeoutOf(configured, operation, defaultWriteTimeout),
 	}
+}
+
+// logProgress makes waits write to Terraform's log, which TF_LOG_PROVIDER=INFO shows. A resource has no other way to report progress.
+func logProgress(ctx context.Context, id string) context.Context {
+	return rollout.WithProgress(ctx, func(line string) { tflog.Info(ctx, "Rollout of "+lifecycle.Name(id)+": "+line) })
 }
 
 func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -45,12 +53,12 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	result, err := r.lifecycle().Create(ctx, request)
-	report(&resp.Diagnostics, "Unable to create the app", result.Warnings, err)
+	result, err := r.lifecycle().Create(logProgress(ctx, textOf(planned["id"])), request)
+	report(&resp.Diagnostics, "Unable to create the app", lifecycle.NameObjects(result.Warnings, textOf(planned["id"])), err)
 	if result.State == nil {
 		return
 	}
-	values := appliedValues(planned, planned, request.Wanted, result, err)
+	values := r.appliedValues(ctx, planned, planned, request.Wanted, result, err)
 	resp.State.Raw = tftypes.NewValue(req.Plan.Raw.Type(), values)
 	setIdentity(resp.Identity, textOf(values["id"]))
 	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
@@ -66,31 +74,40 @@ func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, re
 	}
 	var result lifecycle.Result
 	var err error
-	if planned["status"].IsKnown() {
+	if planned["status"].IsFullyKnown() {
 		result, err = r.lifecycle().Reconfigure(prior, request.Wanted)
 	} else {
-		result, err = r.lifecycle().Update(ctx, prior, request)
+		result, err = r.lifecycle().Update(logProgress(ctx, prior.ID), prior, request)
 	}
-	report(&resp.Diagnostics, "Unable to update the app", result.Warnings, err)
+	report(&resp.Diagnostics, "Unable to update the app", lifecycle.NameObjects(result.Warnings, result.State.ID), err)
 
-	values := appliedValues(planned, saved, request.Wanted, result, err)
+	values := r.appliedValues(ctx, planned, saved, request.Wanted, result, err)
 	resp.State.Raw = tftypes.NewValue(req.Plan.Raw.Type(), values)
 	setIdentity(resp.Identity, textOf(values["id"]))
-	result.State.Definition = textOf(values["definition"])
+	result.State.Definition = definitionOf(values)
 	r.saveRecord(ctx, *result.State, resp.Private, &resp.Diagnostics)
 }
 
 // appliedValues returns the attributes to save. After a success Terraform
 // demands each planned value that was known; after a failure they tell what happened.
-func appliedValues(planned, saved attributes, wanted lifecycle.Arguments, result lifecycle.Result, err error) attributes {
+func (r *appResource) appliedValues(ctx context.Context, planned, saved attributes, wanted lifecycle.Arguments, result lifecycle.Result, err error) attributes {
 	if result.Change == nil {
-		return stateValues(saved, *result.State)
+		return r.stateValues(saved, *result.State)
 	}
-	values := stateValues(planned, *result.State)
+	state := *result.State
+	// What is left of a definition that was not printed stays so.
+	state.Printed = wanted.Printed && (isSet(saved[printedSource]) || state.Definition == wanted.Definition)
+	values := r.stateValues(planned, state)
 	values["last_change"] = lastChangeValue(*result.Change)
 	if err == nil {
 		for name, value := range planned {
-			if value.IsKnown() {
+			switch {
+			case name == "status" || name == "endpoints":
+				// An autoscaler, or a failure, may have changed a part that the apply did not touch. State gets what is true.
+				if !fulfills(values[name], value) {
+					allowDeparture(ctx)
+				}
+			case value.IsKnown():
 				values[name] = value
 			}
 		}
@@ -117,5 +134,5 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	ctx, cancel := context.WithTimeout(ctx, timeoutOf(saved, "delete", defaultDeleteTimeout))
 	defer cancel()
 	warnings, err := r.lifecycle().Destroy(ctx, prior, r.provider.session.Load().reason)
-	report(&resp.Diagnostics, "Unable to delete the app", warnings, err)
+	report(&resp.Diagnostics, "Unable to delete the app", lifecycle.NameObjects(warnings, prior.ID), err)
 }

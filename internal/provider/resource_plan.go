@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,11 +17,7 @@ import (
 
 func (r *appResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config := attributesOf(req.Config.Raw)
-	arguments := readArguments(config, &resp.Diagnostics)
-	_, err := lifecycle.Normalize(r.kind.format, arguments.Definition, arguments.Scope, nil)
-	if config["definition"].IsKnown() && config["namespace"].IsKnown() && !isEmptyDefinition(err) {
-		report(&resp.Diagnostics, "Invalid definition", nil, err)
-	}
+	r.validateSource(config, readArguments(config, &resp.Diagnostics), &resp.Diagnostics)
 }
 
 // isEmptyDefinition finds the one fault that must not stop a destroy: people switch an app off in its
@@ -55,9 +52,14 @@ type proposal struct {
 // plan returns the planned state and, for a replace, the name of the attribute that causes it.
 func (r *appResource) plan(ctx context.Context, p proposal, private privateState, diagnostics *diag.Diagnostics) (result tftypes.Value, replacedBy string) {
 	config, saved, planned := attributesOf(p.config), attributesOf(p.state), attributesOf(p.proposed)
-	if !config["definition"].IsKnown() || !config["namespace"].IsKnown() {
-		// The framework has already marked every computed value as unknown.
-		return p.proposed, ""
+	if source := sourceOf(saved); config[sourceOf(config)].IsNull() && !p.state.IsNull() {
+		// With ignore_changes = all, older CLIs leave out every argument that is also computed.
+		config[source] = saved[source]
+	}
+	planSource(planned, config, saved, false, true)
+	if !isSourceKnown(config) {
+		// The framework has marked every other computed value as unknown.
+		return tftypes.NewValue(p.proposed.Type(), planned), ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -82,12 +84,13 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 	if isEmptyDefinition(err) && !p.state.IsNull() {
 		diagnostics.AddWarning("The definition of "+prior.ID+" is empty",
 			"An apply fails, and deletes nothing. To delete the app, run terraform destroy, or take the resource out of the configuration.")
-		return p.proposed, ""
+		return tftypes.NewValue(p.proposed.Type(), planned), ""
 	}
-	report(diagnostics, "Unable to plan", plan.Warnings, err)
+	report(diagnostics, "Unable to plan", lifecycle.NameObjects(plan.Warnings, cmp.Or(plan.ID, prior.ID)), err)
 	if err != nil {
 		return p.proposed, ""
 	}
+	planSource(planned, config, saved, plan.KeepText, plan.Acts)
 	fillPlan(planned, saved, plan, pending)
 	if plan.Replace {
 		replacedBy = replacingAttribute(planned, saved)
@@ -113,22 +116,27 @@ func assumeUnchanged(config, saved attributes) (attributes, bool) {
 
 // fillPlan sets the computed values. Terraform takes a plan for empty only if each is restored on its own.
 func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) {
-	if plan.KeepText {
-		planned["definition"] = saved["definition"]
-	}
 	set := func(name string, known bool, value tftypes.Value) {
 		if !known {
-			value = tftypes.NewValue(planned[name].Type(), tftypes.UnknownValue)
+			value = unknown(planned[name].Type())
 		}
 		planned[name] = value
 	}
 	set("id", !plan.Tentative && plan.ID != "", text(plan.ID))
 	set("normalized", !plan.Tentative, text(plan.Normalized))
-	set("status", !plan.Acts && !pending, saved["status"])
-	set("endpoints", !plan.MovesEndpoints, saved["endpoints"])
+	status := saved["status"]
+	if plan.Acts {
+		status = plannedStatus(status, plan)
+	}
+	if pending {
+		// A setting that is not known yet may add work, and the plan that Terraform makes at apply must not know less.
+		plan.Effects = nil
+	}
+	set("status", !pending, status)
+	planned["endpoints"] = plannedEndpoints(saved["endpoints"], plan)
 
 	differs := func(name string) bool { return !planned[name].Equal(saved[name]) }
-	if plan.Acts || differs("definition") || differs("namespace") || slices.ContainsFunc(settingNames, differs) {
+	if plan.Acts || differs(hiddenSource) || differs(printedSource) || differs("namespace") || slices.ContainsFunc(settingNames, differs) {
 		set("last_change", !plan.Tentative && !pending, lastChangeValue(plan.LastChange))
 	} else {
 		planned["last_change"] = saved["last_change"]
@@ -137,7 +145,7 @@ func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) {
 
 // replacingAttribute names an attribute that does change: Terraform drops a replace that names any other.
 func replacingAttribute(planned, saved attributes) string {
-	for _, name := range []string{"definition", "restart_triggers", "secrets_wo_version"} {
+	for _, name := range []string{sourceOf(planned), "restart_triggers", "secrets_wo_version"} {
 		if !planned[name].Equal(saved[name]) {
 			return name
 		}

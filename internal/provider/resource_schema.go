@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -37,11 +38,8 @@ func (r *appResource) IdentitySchema(_ context.Context, _ resource.IdentitySchem
 func (r *appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema.MarkdownDescription = r.kind.description
 	resp.Schema.Attributes = map[string]schema.Attribute{
-		"definition": schema.StringAttribute{
-			Required: true,
-			MarkdownDescription: r.kind.definitionHelp + " It is compared by meaning, not by text. " +
-				"Terraform prints it unless it is marked `sensitive()`, and always keeps it in state.",
-		},
+		"show_values": optionalFlag("If true, `last_change.fields` and drift warnings show each old and new value, shortened, except secrets. " +
+			"A provider cannot see which values came from sensitive variables, so give those in `secrets_wo`. Defaults to false."),
 		"wait": waitAttribute(),
 		"ignore_paths": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
@@ -82,6 +80,7 @@ func (r *appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 		"endpoints":   endpointsOutput.forResource(),
 		"status":      statusOutput.forResource(),
 	}
+	maps.Copy(resp.Schema.Attributes, r.kind.sourceAttributes())
 	if limits, ok := resp.Schema.Attributes["timeouts"].(schema.SingleNestedAttribute); ok {
 		limits.MarkdownDescription = "Time limits, as durations such as `90s` or `1h30m`."
 		resp.Schema.Attributes["timeouts"] = limits
@@ -125,13 +124,15 @@ func waitAttribute() schema.Attribute {
 // settingNames are the arguments that state keeps, besides the definition and its namespace.
 var settingNames = []string{
 	"wait", "ignore_paths", "restart_triggers", "rollback_on_failure", "redeploy_on_failure",
-	"allow_data_loss", "secrets_wo_version", "timeouts",
+	"allow_data_loss", "secrets_wo_version", "show_values", "timeouts",
 }
 
 // readArguments takes an unknown value for an unset one.
 func readArguments(values attributes, diagnostics *diag.Diagnostics) lifecycle.Arguments {
 	arguments := lifecycle.Arguments{
-		Definition:    textOf(values["definition"]),
+		Definition:    definitionOf(values),
+		Printed:       sourceOf(values) == printedSource,
+		ShowValues:    flagOf(values["show_values"]),
 		Scope:         textOf(values["namespace"]),
 		Wait:          readWait(attributesOf(values["wait"]), diagnostics),
 		Triggers:      textsOf(values["restart_triggers"]),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -54,13 +55,48 @@ func newServer(p *appProvider) *server {
 	return s
 }
 
-// UpgradeResourceState hands current state back as it came. Terraform has already dropped the attributes that the schema lacks.
+// UpgradeResourceState empties last_change, so that a plan prints nothing of the apply before it. Terraform takes the
+// answer for the previous run's state, whereas the same change in ReadResource would be drift. It has already
+// dropped the attributes that the schema lacks, and takes missing ones for null.
 func (s *server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
 	r, known := s.resources[req.TypeName]
 	if !known || req.Version != r.schemaVersion || req.RawState == nil || req.RawState.JSON == nil {
 		return s.frameworkServer.UpgradeResourceState(ctx, req)
 	}
-	return &tfprotov6.UpgradeResourceStateResponse{UpgradedState: &tfprotov6.DynamicValue{JSON: req.RawState.JSON}}, nil
+	var state map[string]json.RawMessage
+	if err := json.Unmarshal(req.RawState.JSON, &state); err != nil || state == nil {
+		return s.frameworkServer.UpgradeResourceState(ctx, req)
+	}
+	state["last_change"] = emptyLastChange
+	dropStaleSource(state)
+	// json.Marshal would scan each value again.
+	upgraded := make([]byte, 0, len(req.RawState.JSON)+len(emptyLastChange))
+	separator := byte('{')
+	for name, value := range state {
+		upgraded = append(append(strconv.AppendQuote(append(upgraded, separator), name), ':'), value...)
+		separator = ','
+	}
+	return &tfprotov6.UpgradeResourceStateResponse{UpgradedState: &tfprotov6.DynamicValue{JSON: append(upgraded, '}')}}, nil
+}
+
+type departureKey struct{}
+
+// allowDeparture lets the apply under the context return a value that differs from its plan.
+func allowDeparture(ctx context.Context) {
+	if allowed, ok := ctx.Value(departureKey{}).(*bool); ok {
+		*allowed = true
+	}
+}
+
+// ApplyResourceChange passes allowDeparture on as the protocol's flag for SDKv2 providers. With it, Terraform
+// logs a result that differs from the plan and saves it, where it would report an "inconsistent result".
+func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	allowed := false
+	resp, err := s.frameworkServer.ApplyResourceChange(context.WithValue(ctx, departureKey{}, &allowed), req)
+	if resp != nil {
+		resp.UnsafeToUseLegacyTypeSystem = allowed //nolint:staticcheck // nothing else lets state have a status that is fresher than the plan's
+	}
+	return resp, err
 }
 
 func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {

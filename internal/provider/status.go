@@ -99,10 +99,17 @@ func statusValue(status app.Status) tftypes.Value {
 // statusSummary reads the parts of a saved status that a plan or a delete needs.
 func statusSummary(value tftypes.Value) app.Status {
 	parts := attributesOf(value)
-	return app.Status{
+	status := app.Status{
 		State: app.State(textOf(parts["state"])), Cause: app.Cause(textOf(parts["cause"])), Diagnostics: textOf(parts["diagnostics"]),
 		Master: app.MasterOf[string]{Attributes: textsOf(attributesOf(parts["master"])["attributes"])},
 	}
+	if !status.State.Healthy() {
+		status.Components = map[string]app.ComponentStatus{}
+		for key, component := range attributesOf(parts["components"]) {
+			status.Components[key] = app.ComponentStatus{State: app.State(textOf(attributesOf(component)["state"]))}
+		}
+	}
+	return status
 }
 
 func componentValue(component app.ComponentStatus) tftypes.Value {

@@ -72,6 +72,7 @@ func Wait(ctx context.Context, watch Watch) (Result, error) {
 	var result Result
 	var failure *Error
 	var readError error
+	var shown progress
 	judge := newJudge(watch)
 	err := Poll{Passing: func(err error) bool { return !errors.Is(err, app.ErrDenied) }}.Until(ctx, func(since time.Time) (bool, error) {
 		observation, err := watch.Observe(ctx, since)
@@ -83,6 +84,7 @@ func Wait(ctx context.Context, watch Watch) (Result, error) {
 		}
 		result.see(observation, since)
 		done, verdict := judge.weigh(observation, time.Now().Truncate(tick))
+		shown.note(ctx, observation.Facts, judge.waitingFor)
 		if watch.Done != nil {
 			done = watch.Done(observation)
 		}

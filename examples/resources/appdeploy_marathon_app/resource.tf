@@ -1,5 +1,6 @@
 resource "appdeploy_marathon_app" "web" {
-  definition = jsonencode({
+  # Terraform prints and diffs definition_json. It does not print definition.
+  definition_json = jsonencode({
     id        = "/shop/web"
     instances = 3
     cpus      = 0.5

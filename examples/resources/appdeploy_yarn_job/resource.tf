@@ -1,5 +1,5 @@
 resource "appdeploy_yarn_job" "backfill" {
-  definition = jsonencode({
+  definition_json = jsonencode({
     application-name = "backfill"
     queue            = "etl"
     resource         = { memory = 1024, vCores = 1 }

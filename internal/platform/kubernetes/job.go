@@ -35,6 +35,8 @@ type jobRecord struct {
 	Outcome     jobOutcome `json:"outcome,omitempty"`
 	// Earliest is when the TTL could first remove it, in Unix seconds.
 	Earliest int64 `json:"earliest"`
+	// NotBefore is the same by our own clock, from the last time that the Job was seen running.
+	NotBefore int64 `json:"not_before,omitempty"`
 }
 
 // noteJob records where a Job with a TTL stands, and ignores any other object.
@@ -55,6 +57,8 @@ func (m *memo) noteJob(key string, live *liveObject) {
 		record.Outcome = jobFailed
 	case ended:
 		record.Outcome = jobSucceeded
+	default:
+		record.NotBefore = time.Now().Unix() + int64(*job.Spec.TTLSecondsAfterFinished)
 	}
 	put(&m.Jobs, key, record)
 }
@@ -69,7 +73,7 @@ func (c *Client) expiredJob(ctx context.Context, notes *memo, missing lookup) (j
 	if record.Outcome, err = c.outcomeFromEvents(ctx, missing.ref.Namespace, record.UID); err != nil {
 		return record, false, err
 	}
-	if record.Outcome == jobUnseen && time.Now().Add(clockSkew).Unix() < record.Earliest {
+	if now := time.Now(); record.Outcome == jobUnseen && (now.Add(clockSkew).Unix() < record.Earliest || now.Unix() < record.NotBefore) {
 		delete(notes.Jobs, missing.declared.Key) // Too soon for the TTL: someone deleted it.
 		return record, false, nil
 	}

@@ -84,8 +84,7 @@ func (r *release) judgeNamesake(ctx context.Context, object app.Object) (result 
 	case err != nil || seen.live == nil || seen.live.terminating() || isNamespace(object):
 		return result, false
 	case r.us.isBarredFrom(seen):
-		remark := object.Key + " exists and is not this resource's. The apply refuses it unless it has been deleted by then."
-		return verdict{summary: "The definition adds an object that already exists", remarks: []string{remark}}, true
+		return result, false // The plan warns of this on every platform.
 	}
 	const why = "%s is not in state, but a killed apply or a keep policy has left it on the cluster. Bringing it to the definition means: "
 	result.summary = "An added object exists, and costs more than an update"

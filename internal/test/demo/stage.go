@@ -88,7 +88,8 @@ func (s *stage) plan(address, action string) tfcli.Plan {
 	command("terraform plan")
 	plan := s.w.Plan()
 	change := plan.ExpectAction(address, action).After.LastChange
-	quote(linesWith(plan.Stdout, "Plan:") + "last_change.action = " + change.Action + "\n" + pairs("last_change.fields", change.Fields))
+	quote(linesWith(plan.Stdout, "Plan:") + "last_change.action = " + change.Action + "\n" + pairs("last_change.fields", change.Fields) +
+		pairs("last_change.reasons", change.Reasons))
 	return plan
 }
 

@@ -43,7 +43,7 @@ func (Format) Normalize(documents []definition.Document, _ string, _ app.Memo) (
 				normal["count"] = definition.Int(1)
 			}
 			wave, _ := definition.AsInt(source["wave"])
-			spec.Objects = append(spec.Objects, app.Object{Key: name, Source: source, Normal: normal, Wave: int(wave), RunsOnce: source["job"] == true})
+			spec.Objects = append(spec.Objects, app.Object{Key: name, Source: source, Normal: normal, Wave: int(wave), RunsOnce: source["job"] == true, Origin: part})
 		}
 	}
 	return spec, nil

@@ -2,6 +2,7 @@ package tfcli
 
 import (
 	"encoding/json"
+	"reflect"
 
 	tfjson "github.com/hashicorp/terraform-json"
 )
@@ -24,6 +25,9 @@ type Change struct {
 	Actions tfjson.Actions
 	// Before is the refreshed state. In After, what is unknown until apply is left zero.
 	Before, After Values
+
+	// KeepsValues is true if no value changes. Terraform also plans an update to record that an attribute has become sensitive.
+	KeepsValues bool
 
 	unknown map[string]any
 }
@@ -51,7 +55,7 @@ func (p Plan) Change(address string) Change {
 	p.t.Helper()
 	for _, resource := range p.Parsed.ResourceChanges {
 		if resource.Address == address {
-			change := Change{Actions: resource.Change.Actions}
+			change := Change{Actions: resource.Change.Actions, KeepsValues: reflect.DeepEqual(resource.Change.Before, resource.Change.After)}
 			change.unknown, _ = resource.Change.AfterUnknown.(map[string]any)
 			p.convert(resource.Change.Before, &change.Before)
 			p.convert(resource.Change.After, &change.After)

@@ -8,12 +8,13 @@ import (
 // Values are the attributes of the provider's resources and data sources, written from the public interface and not
 // from the provider's own types. A null reads as the zero value, unless the field is a pointer.
 type Values struct {
-	ID         string     `json:"id"`
-	Definition string     `json:"definition"`
-	Normalized string     `json:"normalized"`
-	LastChange LastChange `json:"last_change"`
-	Status     Status     `json:"status"`
-	Endpoints  Endpoints  `json:"endpoints"`
+	ID             string     `json:"id"`
+	Definition     string     `json:"definition"`
+	DefinitionJSON string     `json:"definition_json"`
+	Normalized     string     `json:"normalized"`
+	LastChange     LastChange `json:"last_change"`
+	Status         Status     `json:"status"`
+	Endpoints      Endpoints  `json:"endpoints"`
 
 	Instances []Instance        `json:"instances"`
 	Apps      map[string]Status `json:"apps"`
@@ -25,6 +26,7 @@ type LastChange struct {
 	Action  string            `json:"action"`
 	Objects map[string]string `json:"objects"`
 	Fields  map[string]string `json:"fields"`
+	Reasons map[string]string `json:"reasons"`
 }
 
 // Status is the status attribute.

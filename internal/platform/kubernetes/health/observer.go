@@ -6,6 +6,7 @@ package health
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
@@ -103,7 +104,11 @@ func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, erro
 		judged, err = l.judgeAuxiliary(object)
 	}
 	if object.Meta.DeletionTimestamp != nil {
-		judged.Problems = append(judged.Problems, app.Problem{Severity: app.Final, Cause: app.CauseKilled, Summary: "it is being deleted"})
+		summary := "it is being deleted"
+		if finalizers := object.Meta.Finalizers; len(finalizers) > 0 {
+			summary += ", and cannot be made again until these finalizers are removed: " + strings.Join(finalizers, ", ")
+		}
+		judged.Problems = append(judged.Problems, app.Problem{Severity: app.Final, Cause: app.CauseKilled, Summary: summary})
 	}
 	// A controller's words on a healthy object quote none of its values, and a plan reads many of those.
 	if len(judged.Problems) > 0 || judged.lastFailure != nil || !judged.State().Healthy() || l.thorough {

@@ -41,7 +41,9 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 	wanted := comparison.To.ByKey()
 	for key, object := range c.from {
 		if _, stays := wanted[key]; !stays {
-			change.Objects[key] = app.ActionDelete
+			if change.Objects[key] = app.ActionDelete; slices.Contains(c.memo.Borrowed, key) {
+				change.Objects[key] = app.ActionUpdate // The app only gives up its share of the Namespace.
+			}
 			change.MovesEndpoints = change.MovesEndpoints || movesEndpoints(object, true, nil)
 		}
 	}

@@ -202,6 +202,6 @@ func TestFleetSharesItsReadsAndPolls(t *testing.T) {
 	plan.Expect("0 to add, 1 to change")
 	plan.ExpectAction("appdeploy_marathon_app.fleet[17]", "scale")
 	if requests := len(s.proxy.Requests()); requests > 5 {
-		t.Errorf("the plan sent %d requests", requests)
+		t.Errorf("the plan sent %d requests: %v", requests, s.proxy.Requests())
 	}
 }

@@ -109,7 +109,7 @@ func TestEachPolicyPassesAndRefusesOnEveryPlatform(t *testing.T) {
 		scaling := planFor(fewer)
 		scaling.passes(freeze)
 		scaling.refuses(minimum, s.Address, "1 of the 2 instances")
-		planFor(next).refuses(freeze, "would restart "+s.Address)
+		planFor(next).refuses(freeze, "would restart "+s.Address, " changed)")
 		planFor(app, "-replace="+s.Address).refuses(freeze, "would replace "+s.Address, "-replace")
 
 		s.SetBroken(true)

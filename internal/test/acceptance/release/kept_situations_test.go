@@ -142,8 +142,9 @@ type planned struct {
 
 func planOf(w *tfcli.Workspace, address string, args ...string) planned {
 	change := w.Plan(args...).Change(address)
-	if change.Actions.NoOp() {
-		return planned{Actions: change.Actions}
+	// Without a refresh, the first plan also records that definition is sensitive. Its apply does not call the provider.
+	if change.Actions.NoOp() || change.KeepsValues && slices.Contains(args, "-refresh=false") {
+		return planned{Actions: tfjson.Actions{tfjson.ActionNoop}}
 	}
 	return planned{change.Actions, change.After.LastChange.Action, change.After.LastChange.Objects}
 }

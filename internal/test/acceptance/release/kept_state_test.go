@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"terraform-provider-appdeploy/internal/test/cluster"
 	"terraform-provider-appdeploy/internal/test/cluster/marathonstandin"
+	"terraform-provider-appdeploy/internal/test/cluster/programs"
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
@@ -20,6 +22,9 @@ const (
 
 var keptTypes = []string{"kubernetes_app", "marathon_app", "yarn_app", "yarn_job"}
 
+// schemaMarks is where newer CLIs note the attributes that a schema makes sensitive. Terraform 1.5 writes none.
+var schemaMarks = regexp.MustCompile(`(?s)"sensitive_attributes": \[\n.*?\n {10}\],`)
+
 func keptVersions(t *testing.T) []string {
 	t.Helper()
 	versions, _ := filepath.Glob(filepath.Join(keptStates, "*"))
@@ -29,9 +34,9 @@ func keptVersions(t *testing.T) []string {
 	return versions
 }
 
-func openKept(t *testing.T, dir string) *tfcli.Workspace {
+func openKept(t *testing.T, dir string, options ...tfcli.Option) *tfcli.Workspace {
 	t.Helper()
-	w := tfcli.New(t)
+	w := tfcli.New(t, options...)
 	w.CopyDir(dir, ".")
 	w.Write("terraform.tfstate", w.Read(keptState))
 	return w
@@ -47,6 +52,11 @@ func TestKeptStatePlansEmpty(t *testing.T) {
 				if kept := w.Resource("appdeploy_" + resourceType + ".kept"); len(kept.Private) == 0 {
 					t.Fatal("the kept state has no private state to open")
 				}
+				// Without a refresh, Terraform first records that definition is sensitive. No platform is configured, so this can reach none.
+				if plan := w.Plan("-refresh=false"); !plan.Change("appdeploy_" + resourceType + ".kept").KeepsValues {
+					t.Fatalf("the plan changes a value: %s", plan.Result)
+				}
+				w.Apply(tfcli.PlanFile)
 				w.ExpectEmptyPlan("-refresh=false")
 			})
 		}
@@ -61,13 +71,19 @@ func TestKeptStatePlansEmptyAfterARefresh(t *testing.T) {
 			t.Parallel()
 			providerBlock := keptProviderBlock(t, resourceType)
 			for _, version := range keptVersions(t) {
-				w := openKept(t, filepath.Join(version, resourceType))
-				w.Write("provider.tf", providerBlock)
-				w.Remove("terraform.tfstate")
-				w.Apply()
-				w.Write("terraform.tfstate", w.Read(keptState))
-				w.ExpectEmptyPlan()
-				w.Destroy()
+				for _, cli := range tfcli.CLIs {
+					w := openKept(t, filepath.Join(version, resourceType), tfcli.WithCLI(cli))
+					w.Write("provider.tf", providerBlock)
+					w.Remove("terraform.tfstate")
+					w.Apply()
+					state := w.Read(keptState)
+					if cli.String() == programs.OldestTerraform.String() {
+						state = schemaMarks.ReplaceAllString(state, `"sensitive_attributes": [],`)
+					}
+					w.Write("terraform.tfstate", state)
+					w.ExpectEmptyPlan()
+					w.Destroy()
+				}
 			}
 		})
 	}

@@ -130,6 +130,7 @@ func (s stage) saved(address string) string {
 	}
 	if !strings.HasPrefix(address, "data.") {
 		delete(attributes, "definition")
+		delete(attributes, "definition_json")
 		delete(attributes, "normalized")
 	}
 	return fmt.Sprintf("%s", attributes)

@@ -116,7 +116,7 @@ func (t *terraform) plan(prior instance, config tftypes.Value) (planned instance
 	planned = instance{value: t.decode(resp.PlannedState), private: resp.PlannedPrivate, identity: resp.PlannedIdentity}
 	after := attributes(planned.value)
 	for _, a := range t.schema.Block.Attributes {
-		if !a.Computed && !same(after[a.Name], proposed[a.Name]) && (prior.value.IsNull() || !same(after[a.Name], before[a.Name])) {
+		if (!a.Computed || !configured[a.Name].IsNull()) && !same(after[a.Name], proposed[a.Name]) && (prior.value.IsNull() || !same(after[a.Name], before[a.Name])) {
 			t.fail("Provider produced invalid plan: " + a.Name)
 		}
 	}
@@ -141,8 +141,8 @@ func (t *terraform) write(ctx context.Context, prior instance, config, promised 
 		PlannedState: encode(planned.value), PlannedPrivate: planned.private, PlannedIdentity: planned.identity,
 	}))
 	t.report(resp.Diagnostics)
-	value := t.decode(resp.NewState)
-	if at := broken(planned.value, value, "resource"); at != "" && !t.failed() || !value.IsFullyKnown() {
+	value, tolerated := t.decode(resp.NewState), resp.UnsafeToUseLegacyTypeSystem //nolint:staticcheck // Terraform reads it
+	if at := broken(planned.value, value, "resource"); at != "" && !t.failed() && !tolerated || !value.IsFullyKnown() {
 		t.fail("Provider produced inconsistent result after apply: " + at)
 	}
 	if value.IsNull() {
