@@ -17,7 +17,7 @@ func (c *Client) Schema(ctx context.Context, resource Resource) (definition.Obje
 		})
 		return document, err
 	}))
-	document, err := read.(func() (definition.Node, error))() //nolint:forcetypeassert,errcheck // the map holds nothing else
+	document, err := read.(func() (definition.Node, error))() //nolint:forcetypeassert // the map holds nothing else
 	schemas := definition.At[definition.Object](document, "components", "schemas")
 	for name := range schemas {
 		for _, kind := range definition.Objects(schemas, name, "x-kubernetes-group-version-kind") {
