@@ -33,7 +33,7 @@ func exposure(key Key, path definition.Path) app.Exposure {
 	if kind == kindSecret && (path.Under("data") || path.Under("stringData")) {
 		return app.EncodedSecret
 	}
-	if kind == "" && isHarmless(shapeOf(of[customResource]()), path) {
+	if path.Is("apiVersion") || path.Is("kind") || kind == "" && isHarmless(shapeOf(of[customResource]()), path) {
 		return app.Shown
 	}
 	for _, goType := range builtinKinds[kind].types {
