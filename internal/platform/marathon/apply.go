@@ -36,6 +36,9 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 	if err != nil {
 		return app.Receipt{}, err
 	}
+	if _, err := c.Validate(ctx, write); err != nil {
+		return app.Receipt{}, err
+	}
 	var receipt app.Receipt
 	records, planned := readMemo(write.Ref.Memo), readMemo(write.Comparison.Memo)
 	running, wanted := write.Comparison.From.ByKey(), write.Comparison.To.ByKey()
@@ -43,15 +46,13 @@ func (c *Client) Apply(ctx context.Context, write app.Write) (app.Receipt, error
 		if write.Change.Objects[id] == app.ActionNone {
 			continue
 		}
-		w := &writer{client: c, id: id, server: info.server(), ignored: ignoredPaths(write.Ref.Ignore, id), record: records[id]}
-		if err = w.server.CheckNetworks(wanted[id].Normal); err != nil {
-			err = fmt.Errorf("unable to write %s: %w", id, err)
-		} else if from, exists := running[id]; exists {
+		w := &writer{client: c, id: id, info: info, ignored: ignoredPaths(write.Ref.Ignore, id), record: records[id]}
+		if from, exists := running[id]; exists {
 			update := appdef.Update{From: from, To: wanted[id], Ignore: w.ignored, Secrets: write.Secrets}
 			err = w.update(ctx, update, planWork(write.Comparison, from, wanted[id], planned[id]))
 		} else {
-			w.warnings = unsupportedKeys(wanted[id], appdef.ServerDefaults{Server: w.server})
-			err = w.create(ctx, appdef.CreateBody(wanted[id], w.server, write.Secrets))
+			w.warnings = unsupportedKeys(wanted[id], appdef.ServerDefaults{Server: w.info.server()})
+			err = w.create(ctx, appdef.CreateBody(wanted[id], w.info.server(), write.Secrets))
 		}
 		records[id], receipt.Warnings = w.record, append(receipt.Warnings, w.warnings...)
 		if err == nil {
@@ -81,7 +82,7 @@ func (w *writer) update(ctx context.Context, update appdef.Update, planned work)
 	if w.live, err = w.client.getApp(ctx, w.id); err != nil {
 		return err
 	}
-	if update.Live = w.live.definition(w.server); !w.record.Seen.IsZero() && !w.live.Version.Equal(w.record.Seen.Time) {
+	if update.Live = w.live.definition(w.info.server()); !w.record.Seen.IsZero() && !w.live.Version.Equal(w.record.Seen.Time) {
 		projected := update.From
 		if projected.Normal, _ = update.Live.Project(update.From); len(driftPaths(update.From, projected, update.Ignore)) > 0 {
 			return w.changedByOthers(w.live)
@@ -116,25 +117,24 @@ func (w *writer) put(ctx context.Context, update appdef.Update, planned work) er
 	body := appdef.Update.MergingBody
 	if planned.Replaces {
 		change.verb, change.merges, change.token, body = "update", false, planned.token, appdef.Update.ReplacingBody
+		change.effect = health.Upgrades
 		change.request.Query = url.Values{"partialUpdate": {"false"}}
 	}
 	change.body = func() definition.Object {
-		update.Live = w.live.definition(w.server)
+		update.Live = w.live.definition(w.info.server())
 		return body(update)
 	}
-	return w.send(ctx, change)
-}
-
-// recreate keeps the service ports and ignored values, as an update would.
-func (w *writer) recreate(ctx context.Context, update appdef.Update) error {
-	body := update.ReplacingBody()
-	if err := w.remove(ctx); err != nil {
+	if err := w.send(ctx, change); err != nil || !planned.Replaces {
 		return err
 	}
-	if err := w.client.awaitStopped(ctx, []string{w.id}); err != nil {
-		return err
+	// Marathon drops executorResources from a replacing PUT. A merge of them has no steps, and so meets no lock.
+	if body := update.ExecutorBody(); body != nil {
+		request := httpapi.Request{Method: http.MethodPut, Path: appPath(w.id), Body: definition.Marshal(body), Repeatable: true}
+		if _, err := w.client.send(ctx, request); err != nil {
+			w.warnings = append(w.warnings, app.Warning{Summary: "Marathon has dropped the executorResources of " + w.id, Detail: err.Error()})
+		}
 	}
-	return w.create(ctx, body)
+	return nil
 }
 
 func (w *writer) restart(ctx context.Context, token string) error {
@@ -144,7 +144,7 @@ func (w *writer) restart(ctx context.Context, token string) error {
 		_, _ = w.client.send(ctx, httpapi.Request{Method: http.MethodDelete, Path: path})
 	}
 	return w.send(ctx, mutation{
-		verb: "restart", restarts: true, token: token,
+		verb: "restart", effect: health.Restarts, token: token,
 		request: httpapi.Request{Method: http.MethodPost, Path: appPath(w.id, "restart")},
 	})
 }

@@ -21,12 +21,14 @@ var infoRequest = httpapi.Request{Path: []string{"v2", "info"}}
 type serverInfo struct {
 	Version, Leader, FrameworkID string
 	Config                       struct {
-		FrameworkName  string `json:"framework_name"`
-		MesosLeaderURL string `json:"mesos_leader_ui_url"`
-		Role           string `json:"mesos_role"`
-		Network        string `json:"default_network_name"`
-		MinPort        int    `json:"local_port_min"`
-		MaxPort        int    `json:"local_port_max"`
+		FrameworkName        string `json:"framework_name"`
+		MesosLeaderURL       string `json:"mesos_leader_ui_url"`
+		Role                 string `json:"mesos_role"`
+		Network              string `json:"default_network_name"`
+		Features             []string
+		NewGroupsEnforceRole string `json:"new_group_enforce_role"`
+		MinPort              int    `json:"local_port_min"`
+		MaxPort              int    `json:"local_port_max"`
 	} `json:"marathon_config"`
 
 	// forbidden says why the server would not tell. Rights to apps do not include this call on DC/OS.

@@ -61,6 +61,10 @@ func TestClassify(t *testing.T) {
 		"a scale after a server upgrade":          {"1.11.0", ``, `ports: [10000], role: marathon, maxLaunchDelaySeconds: 3600, futureKey: 1`, `instances: 2`, "scale"},
 		"the new default after the same":          {"1.11.0", ``, defaultPort + `, maxLaunchDelaySeconds: 3600`, `maxLaunchDelaySeconds: 300, mem: 128`, "restart"},
 		"the server's role named":                 {"1.11.0", ``, defaultPort + `, role: marathon`, `role: marathon`, "none"},
+		"other network groups on 1.4":             {"1.4.9", `ipAddress: {groups: [a]}`, `ipAddress: {groups: [a]}`, `ipAddress: {groups: [b]}`, "restart"},
+		"the same network groups on 1.4":          {"1.4.9", `ipAddress: {groups: [a]}`, `ipAddress: {groups: [a]}`, `networks: [{mode: container}], ipAddress: {groups: [a]}`, "none"},
+		"other network groups on 1.8":             {"1.8.0", `ipAddress: {networkName: n1, groups: [a]}`, `networks: [{mode: container, name: n1}]`, `ipAddress: {networkName: n1, groups: [b]}`, "none"},
+		"a count with no service port":            {"1.4.9", `ipAddress: {}`, `ipAddress: {}`, `ipAddress: {}, instances: 2`, "scale"},
 		"another role":                            {"1.11.0", ``, defaultPort + `, role: marathon`, `role: shop`, "restart"},
 		"a role that the server lacks":            {"1.8.0", `role: a`, defaultPort, `role: b`, "none"},
 		"a foreign resource role on 1.9":          {"1.9.1", `acceptedResourceRoles: [public]`, defaultPort + `, role: marathon, acceptedResourceRoles: ["*"]`, `acceptedResourceRoles: ["*"]`, "none"},
@@ -85,7 +89,7 @@ func TestClassify(t *testing.T) {
 			from, to := mustParse(t, web(test.from)), mustParse(t, web(test.to))
 			raw := expectNoDrift(t, from, asJSON(t, web(test.live)), server(test.version))
 			if got := (Format{}).Classify(compare(from, to, raw)).Action().String(); got != test.want {
-				t.Errorf("got %s, want %s", got, test.want)
+				t.Errorf("got %s, want %s, for %v", got, test.want, compare(from, to, raw).Diffs)
 			}
 		})
 	}

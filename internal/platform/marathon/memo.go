@@ -62,8 +62,8 @@ func readMemo(stored app.Memo) memo {
 }
 
 // wrote notes a write of ours that gave the app a version, and started these deployments.
-func (r *record) wrote(before health.App, version health.Stamp, deployments []string, restarts bool) {
-	r.History = r.History.AfterWrite(before, version, restarts)
+func (r *record) wrote(before health.App, version health.Stamp, deployments []string, effect health.Effect) {
+	r.History = r.History.AfterWrite(before, version, effect)
 	// A write that changes nothing leaves the earlier deployments running.
 	r.Deployments = slices.Concat(deployments, r.own(health.DeploymentIDs(before.Deployments)))
 	r.Unfinished, r.Unverified, r.IdleSince = true, true, time.Time{}
@@ -72,7 +72,11 @@ func (r *record) wrote(before health.App, version health.Stamp, deployments []st
 
 // adopt takes the app's present version, and its deployments, for a write of ours whose answer never came.
 func (r *record) adopt(live health.App, restarts bool) {
-	r.wrote(live, live.Version, health.DeploymentIDs(live.Deployments), restarts)
+	effect := health.Keeps
+	if restarts {
+		effect = health.Restarts
+	}
+	r.wrote(live, live.Version, health.DeploymentIDs(live.Deployments), effect)
 	r.History.Earlier, r.Unverified = nil, false
 }
 

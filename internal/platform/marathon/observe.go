@@ -55,6 +55,21 @@ func (s *observer) view(ctx context.Context, live *liveApp, history health.Histo
 	return view
 }
 
+// definitionSince reads an app in the light of what the server had chosen for it before.
+func (s *observer) definitionSince(ctx context.Context, live *liveApp, past record) appdef.Live {
+	now, earlier := live.definition(s.info.server()), past.ServerDefaults
+	if past.Unverified || past.Unconfirmed != nil {
+		return now // The server chooses anew in a write of ours.
+	}
+	// Any replacing PUT without a role moves the app to the default role, which is what its definition asks for.
+	if earlier.Role != "" && earlier.Role != now.Role() {
+		if role := s.client.admission(ctx, s.info, now.Server(), live.ID, true).DefaultRole(live.ID); role == "" || role == now.Role() || now.Role() == "" {
+			earlier.Role = ""
+		}
+	}
+	return now.After(earlier)
+}
+
 func (s *observer) facts(live *liveApp, view health.View) app.Facts {
 	return app.Facts{Components: []app.Component{view.Component()}, Master: s.info.master(), LastFailure: view.LastFailure(), Known: knownOf(live)}
 }
@@ -80,7 +95,7 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 			continue
 		}
 		projected := declared
-		projected.Normal, past.ServerDefaults = live.definition(s.info.server()).Project(declared)
+		projected.Normal, past.ServerDefaults = s.definitionSince(ctx, live, past).Project(declared)
 		ignored := ignoredPaths(ref.Ignore, live.ID)
 		s.warnings = append(s.warnings, past.acceptRewrites(live.App, declared, projected, ignored)...)
 		drift, moved := driftPaths(declared, projected, ignored), live.Version.Newer(past.Seen)

@@ -113,7 +113,11 @@ func (p *player) wait(index int) string {
 	p.decode(write.Response, &result)
 	id, records := p.ref.Spec.Objects[0].Key, readMemo(p.ref.Memo)
 	past := records[id]
-	past.wrote(p.last, result.Version, append(health.DeploymentIDs(result.Deployments), result.DeploymentID), strings.HasSuffix(write.Path, "/restart"))
+	effect := health.Keeps
+	if strings.HasSuffix(write.Path, "/restart") {
+		effect = health.Restarts
+	}
+	past.wrote(p.last, result.Version, append(health.DeploymentIDs(result.Deployments), result.DeploymentID), effect)
 	p.ref.Memo = app.WriteMemo(memo{id: past})
 
 	later := p.calls[index+1:]

@@ -14,7 +14,6 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/httpapi"
-	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
 	"terraform-provider-appdeploy/internal/rollout"
 )
@@ -23,7 +22,7 @@ import (
 type writer struct {
 	client *Client
 	id     string
-	server appdef.Server
+	info   serverInfo
 	// ignored are the paths that others may change at any moment.
 	ignored []definition.Path
 	record  record
@@ -45,9 +44,9 @@ type mutation struct {
 	body func() definition.Object
 	// merges is true if the keys that the body lacks keep their stored values.
 	merges bool
-	// restarts is true if the write replaces every task without changing the definition. token is Comparison.Restart or Revive.
-	restarts bool
-	token    string
+	effect health.Effect
+	// token is the Comparison.Restart or Revive that the write serves.
+	token string
 }
 
 func (m mutation) deletes() bool { return m.request.Method == http.MethodDelete }
@@ -66,7 +65,7 @@ func (w *writer) send(ctx context.Context, m mutation) error {
 		case locked:
 		case isLost || refused == nil && ctx.Err() != nil:
 			lost, delivery = true, rollout.Lost
-			w.unanswered, w.record.Unconfirmed = true, &unconfirmedWrite{Before: w.state().Version, Restarts: m.restarts, RestartToken: m.token}
+			w.unanswered, w.record.Unconfirmed = true, &unconfirmedWrite{Before: w.state().Version, Restarts: m.effect == health.Restarts, RestartToken: m.token}
 		case refused == nil:
 			return delivery, obstacle
 		case refused.exists() && !lost:
@@ -139,7 +138,7 @@ func (w *writer) try(ctx context.Context, m mutation) error {
 		started = []string{id}
 	}
 	w.touched = true
-	w.record.wrote(w.state(), result.Version, started, m.restarts)
+	w.record.wrote(w.state(), result.Version, started, m.effect)
 	return nil
 }
 
@@ -165,9 +164,9 @@ func (w *writer) reread(ctx context.Context, m mutation, mayHaveLanded bool) (bo
 	case err != nil:
 		return false, err
 	case m.deletes(), w.live != nil && now.Version.Equal(before.Version.Time):
-	case mayHaveLanded && (m.body == nil && w.unchanged(now) || m.body != nil && now.definition(w.server).Holds(m.body(), m.merges)):
+	case mayHaveLanded && (m.body == nil && w.unchanged(now) || m.body != nil && now.definition(w.info.server()).Holds(m.body(), m.merges)):
 		w.touched = true
-		w.record.wrote(before, now.Version, health.DeploymentIDs(now.Deployments), m.restarts)
+		w.record.wrote(before, now.Version, health.DeploymentIDs(now.Deployments), m.effect)
 		return true, nil
 	case w.live == nil:
 		w.unanswered = false
@@ -180,7 +179,7 @@ func (w *writer) reread(ctx context.Context, m mutation, mayHaveLanded bool) (bo
 }
 
 func (w *writer) unchanged(now *liveApp) bool {
-	return now.definition(w.server).SameAs(w.live.definition(w.server), w.ignored)
+	return now.definition(w.info.server()).SameAs(w.live.definition(w.info.server()), w.ignored)
 }
 
 func (w *writer) changedByOthers(now *liveApp) error {

@@ -50,6 +50,9 @@ func CreateBody(wanted app.Object, server Server, values secrets.Values) definit
 	if server.Version.before(v1_5) && modern || server.Version.before(v1_0) && body["portDefinitions"] != nil {
 		setNetworking(body, wanted.Normal, server.Version)
 	}
+	if body["networks"] != nil {
+		delete(body, "ipAddress") // It holds only groups, which a server that knows networks does not store.
+	}
 	body = values.Fill(body)
 	markSecrets(body, wanted.Normal)
 	return body
@@ -57,15 +60,11 @@ func CreateBody(wanted app.Object, server Server, values secrets.Values) definit
 
 // setNetworking replaces all that a request says about ports and networks by what a normal form says.
 func setNetworking(body, normal object, server Version) {
-	groups := definition.At[object](body, "ipAddress")["groups"]
 	if server.before(v1_5) {
 		normal = legacyNetworking(normal, server)
 	}
 	for _, key := range networkingKeys {
 		copyKey(body, normal, key)
-	}
-	if address, given := body["ipAddress"].(object); given {
-		withValues(address, object{"groups": groups})
 	}
 }
 
@@ -188,4 +187,19 @@ func (l Live) secretMark() string {
 // WithoutSecrets returns a normal form of the live app with placeholders where its label says that secrets are.
 func (l Live) WithoutSecrets(normal definition.Object) definition.Object {
 	return secrets.ReadMark(l.secretMark()).Hide(normal, definition.At[string](normal, "id"))
+}
+
+// RestoringBody returns the request that makes the live app again, once it has been deleted.
+func (l Live) RestoringBody() definition.Object {
+	return repairSource(l.printed, l.normal)
+}
+
+// ExecutorBody returns the merging request that gives back the executorResources which a replacing request has lost,
+// or nil if that had none.
+func (u Update) ExecutorBody() definition.Object {
+	target, _ := u.target()
+	if target["executorResources"] == nil {
+		return nil
+	}
+	return withValues(object{}, object{"executorResources": target["executorResources"], "resourceLimits": target["resourceLimits"]})
 }

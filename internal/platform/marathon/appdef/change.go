@@ -14,7 +14,7 @@ func (c ServerDefaults) current(from app.Object) object {
 	tree := c.stored(from.Normal)
 	entries, numberKey := explicitPorts(tree), portsOf(tree).numberKey
 	for i, entry := range entries {
-		if i < len(c.Ports) && intAt(entry, numberKey) == 0 {
+		if i < len(c.Ports) && c.Ports[i] != 0 && intAt(entry, numberKey) == 0 {
 			entry[numberKey] = definition.Int(int64(c.Ports[i]))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -61,6 +60,8 @@ type Live struct {
 	printed       object
 	normal        object
 	portlessCheck bool
+	// earlier is what the server had chosen at the last read, if anything is known of that.
+	earlier ServerDefaults
 }
 
 // ReadLive normalizes a server's answer. It refuses nothing, and leaves out the keys that the server's release does not store.
@@ -71,6 +72,19 @@ func ReadLive(printed definition.Object, server Server) Live {
 		portlessCheck: slices.ContainsFunc(definition.Objects(printed, "healthChecks"), lacksPort) && !server.Version.before(v1_5),
 	}
 }
+
+// After returns the app as read after an earlier read of it. A value that looks like a server's default, and has
+// replaced the one that the server chose then, was set by hand and is drift.
+func (l Live) After(earlier ServerDefaults) Live {
+	l.earlier = earlier
+	return l
+}
+
+// Server returns the server's settings, with the release that the app shows if none was reported.
+func (l Live) Server() Server { return l.server }
+
+// Role returns the app's role, which is empty before 1.9.
+func (l Live) Role() string { return definition.At[string](l.normal, "role") }
 
 // SameAs reports whether two readings of an app hold one definition, outside the ignored paths.
 func (l Live) SameAs(other Live, ignored []definition.Path) bool {
@@ -95,6 +109,9 @@ func (c ServerDefaults) stored(normal object) object {
 		}
 	}
 	tree := storedForm(normal, c.Server.Version, c.Extra)
+	if c.Server.Version == 0 {
+		delete(tree, "ipAddress") // An unknown server is taken for a recent one, which stores no groups.
+	}
 	// 1.9 silently removes the roles that the app cannot use. Later releases refuse them.
 	if roles := definition.At[nodes](tree, "acceptedResourceRoles"); roles != nil && c.Server.Version >= v1_9 && c.Server.Version < v1_10 {
 		own := cmp.Or(definition.At[string](tree, "role"), c.Role)
@@ -146,23 +163,30 @@ func (l Live) withoutServerDefaults(declared app.Object) (object, ServerDefaults
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(oldDefaults)) {
-		if isUnset(declared, key) && definition.Equal(tree[key], oldDefaults[key].value) {
+		old, before := oldDefaults[key], l.earlier.Server.Version
+		inherited := before == 0 || old.usedBy(before) || old.usedBy(l.server.Version) || slices.Contains(l.earlier.OldDefaults, key)
+		if inherited && isUnset(declared, key) && definition.Equal(tree[key], old.value) {
 			delete(tree, key)
 			defaults.OldDefaults = append(defaults.OldDefaults, key)
 		}
 	}
 	if isUnset(declared, "role") {
-		defaults.Role = definition.At[string](tree, "role")
-		delete(tree, "role")
+		if defaults.Role = cmp.Or(l.earlier.Role, l.Role()); defaults.Role == l.Role() {
+			delete(tree, "role")
+		}
 	}
 	networks := definition.Objects(tree, "networks")
 	for i, network := range definition.Objects(declared.Normal, "networks") {
 		if i >= len(networks) || network["name"] != nil {
 			continue
 		}
-		if name := definition.At[string](networks[i], "name"); name != "" {
+		switch name := definition.At[string](networks[i], "name"); {
+		case name == "":
+		case name == l.server.Network, name == cmp.Or(l.earlier.Network, name):
 			defaults.Network = name
 			delete(networks[i], "name")
+		default:
+			defaults.Network = l.earlier.Network
 		}
 	}
 	// Whether one of the uris is extracted depends on its ending, which a secret may hide.
@@ -202,7 +226,7 @@ func (l Live) Definition() definition.Object {
 		}
 	}
 	// A group that enforces its role gives it to every app in it.
-	topGroup, _, _ := strings.Cut(strings.TrimPrefix(definition.At[string](short, "id"), "/"), "/")
+	topGroup := TopGroup(definition.At[string](short, "id"))
 	if short["role"] == cmp.Or(l.server.Role, "*") || short["role"] == topGroup {
 		delete(short, "role")
 	}

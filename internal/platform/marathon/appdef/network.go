@@ -1,7 +1,6 @@
 package appdef
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -36,7 +35,9 @@ func (r *reader) translateNetworks(tree object) {
 	}
 	delete(docker, "network")
 	delete(tree, "ipAddress")
-	r.discard(address, definition.Fields("ipAddress", "groups"), nil)
+	groups := address["groups"]
+	// A normal form keeps the groups in ipAddress, since networks has no place for them.
+	hasAddress = hasAddress && (tree["networks"] == nil || groups == nil || len(address) > 1)
 
 	if hasAddress && len(definition.At[nodes](tree, "ports"))+len(definition.At[nodes](tree, "portDefinitions")) > 0 {
 		r.Refuse(definition.Fields("ipAddress"), "may not be set together with ports or portDefinitions")
@@ -50,6 +51,12 @@ func (r *reader) translateNetworks(tree object) {
 		tree["networks"] = nodes{withValues(object{"mode": modeBridge}, object{"labels": address["labels"]})}
 	case legacyMode == "USER", legacyMode == "" && hasAddress:
 		tree["networks"] = nodes{withValues(object{"mode": modeContainer}, object{"name": address["networkName"], "labels": address["labels"]})}
+	}
+	if groups != nil {
+		r.discarded = append(r.discarded, "ipAddress.groups (from 1.5 on)")
+		if networkMode(tree) == modeContainer && (r.Version == 0 || Version(r.Version).before(v1_5)) {
+			tree["ipAddress"] = object{"groups": groups}
+		}
 	}
 	if tree["container"] == nil && networkMode(tree) != modeHost {
 		tree["container"] = object{"type": "MESOS"}
@@ -193,15 +200,6 @@ func ServicePorts(live Live) []int {
 	return portsOf(live.normal).numbers()
 }
 
-// CheckNetworks refuses networks that a server before 1.5 has no syntax for.
-func (s Server) CheckNetworks(normal definition.Object) error {
-	bridgesMesos := networkMode(normal) == modeBridge && definition.At[string](normal, "container", "type") != "DOCKER"
-	if s.Version.before(v1_5) && (bridgesMesos || len(definition.Objects(normal, "networks")) > 1) {
-		return errors.New("networks: Marathon before 1.5 gives an app one network at most, and a bridge only to a DOCKER container")
-	}
-	return nil
-}
-
 // legacyNetworking returns the networking keys of a normal form in the syntax before 1.5. Such a server would
 // ignore the newer one, and run the app on the host's network.
 func legacyNetworking(normal object, server Version) object {
@@ -213,7 +211,9 @@ func legacyNetworking(normal object, server Version) object {
 	delete(container, "portMappings")
 	if mode == modeContainer {
 		network := definition.Objects(tree, "networks")[0]
-		result["ipAddress"] = withValues(object{}, object{"networkName": network["name"], "labels": network["labels"]})
+		result["ipAddress"] = withValues(object{}, object{
+			"networkName": network["name"], "labels": network["labels"], "groups": definition.At[object](tree, "ipAddress")["groups"],
+		})
 	}
 
 	ports := nodes{}

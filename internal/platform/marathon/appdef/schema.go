@@ -212,7 +212,10 @@ func IsKeyword(path definition.Path) bool {
 }
 
 // legacyPaths are translated, and so never part of a normal form.
-var legacyPaths = [][]string{{"uris"}, {"ports"}, {"ipAddress"}, {"container", "docker", "network"}, {"container", "docker", "portMappings"}}
+var legacyPaths = [][]string{
+	{"uris"}, {"ports"}, {"ipAddress", "networkName"}, {"ipAddress", "labels"}, {"ipAddress", "discovery"},
+	{"container", "docker", "network"}, {"container", "docker", "portMappings"},
+}
 
 func CanHold(path definition.Path) bool {
 	return len(appType.At(path)) > 0 && !slices.ContainsFunc(legacyPaths, func(names []string) bool { return path.Under(names...) })
@@ -231,6 +234,7 @@ const (
 	v1_8  = 1_008_000
 	v1_9  = 1_009_000
 	v1_10 = 1_010_000
+	v1_11 = 1_011_000
 	v1_12 = 1_012_000
 
 	lastPatch = 999

@@ -20,20 +20,35 @@ type History struct {
 	// A restart moves the same stamps as a scale, so no answer tells them apart.
 	Written   Stamp `json:"written,omitzero"`
 	Restarted Stamp `json:"restarted,omitzero"`
-	// Earlier lists the instances that had failed before our last write.
+	// Earlier lists the instances whose failures are not those of our last write: they had failed before it, or it replaces them.
 	Earlier []string `json:"earlier,omitempty"`
 	// Failed lists the tasks that were reported as failed since.
 	Failed []string `json:"failed,omitempty"`
 }
 
+// Effect is what a write does to the tasks that run.
+type Effect int
+
+// The effects.
+const (
+	// Keeps is the effect of a create or a scale.
+	Keeps Effect = iota
+	// Upgrades replaces every task for a new definition, and Restarts for the same one.
+	Upgrades
+	Restarts
+)
+
 // AfterWrite returns the history once a write has given a version to the app, which was as in before.
-func (h History) AfterWrite(before App, version Stamp, restarts bool) History {
+func (h History) AfterWrite(before App, version Stamp, effect Effect) History {
 	next := History{Written: version, Restarted: h.Restarted}
-	if restarts {
+	if effect == Restarts {
 		next.Restarted = version
 	}
 	for _, task := range before.Tasks {
-		if instance, launch := splitTaskID(task.ID); (launch > 1 || task.dead()) && len(next.Earlier) < maxRemembered {
+		// A task loses its version when it dies, so one that is to be replaced has to be noted now. A resident
+		// instance keeps its id in the new version.
+		replaced := before.Residency == nil && (effect != Keeps || !View{App: before, History: h}.current(task))
+		if instance, launch := splitTaskID(task.ID); (replaced || launch > 1 || task.dead()) && len(next.Earlier) < maxRemembered {
 			next.Earlier = append(next.Earlier, instance)
 		}
 	}

@@ -118,3 +118,25 @@ func TestCauseOfAFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskThatDiesAfterTheWriteThatReplacesItIsNoFailedStart(t *testing.T) {
+	before := decode[App](t, `{'instances': 1, 'version': @1, 'versionInfo': {'lastConfigChangeAt': @1},
+		'tasks': [{'id': 'a.instance-1._app.1', 'state': 'TASK_RUNNING', 'version': @1, 'startedAt': @1}]}`)
+	for name, test := range map[string]struct {
+		effect         Effect
+		configured, id string
+		want           int
+	}{
+		"upgrade":                        {Upgrades, "@2", "1", 0},
+		"restart":                        {Restarts, "@1", "1", 0},
+		"scale":                          {Keeps, "@1", "1", 1},
+		"an instance of the new version": {Upgrades, "@2", "2", 1},
+	} {
+		after := decode[App](t, `{'instances': 1, 'version': @2, 'versionInfo': {'lastConfigChangeAt': `+test.configured+`},
+			'tasks': [{'id': 'a.instance-`+test.id+`._app.1', 'state': 'TASK_FAILED'}]}`)
+		view := View{App: after, History: History{}.AfterWrite(before, after.Version, test.effect), Waiting: true}
+		if got := view.Component().FailedStarts; got != test.want {
+			t.Errorf("%s: %d failed starts, want %d", name, got, test.want)
+		}
+	}
+}

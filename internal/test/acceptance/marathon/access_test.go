@@ -201,7 +201,8 @@ func TestFleetSharesItsReadsAndPolls(t *testing.T) {
 	plan := s.Plan()
 	plan.Expect("0 to add, 1 to change")
 	plan.ExpectAction("appdeploy_marathon_app.fleet[17]", "scale")
-	if requests := len(s.proxy.Requests()); requests > 5 {
+	// The drifted app is read a second time, to see that its new release stays healthy.
+	if requests := len(s.proxy.Requests()); requests > 6 {
 		t.Errorf("the plan sent %d requests: %v", requests, s.proxy.Requests())
 	}
 }

@@ -140,6 +140,8 @@ func TestServersRefusalNamesThePathAndNoValue(t *testing.T) {
 	s.configure(
 		resource("network", sleeper("network", `networks: [{mode: container}]`)),
 		resource("ports", sleeper("ports", `ports: [0, 0, 0]`)))
+	// Without the server's flags, the plan cannot refuse the network.
+	s.proxy.Break(faultproxy.Rule{Fault: faultproxy.Forbidden, Times: faultproxy.Forever, Match: func(r faultproxy.Request) bool { return r.Path == "/v2/info" }})
 	s.ApplyFails("networks: Network name must be specified", "All ports in the range")
 	s.expectWrites("POST apps", "POST apps")
 	expect(t, "resources in state", len(s.State()), 0)

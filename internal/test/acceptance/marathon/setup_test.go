@@ -83,7 +83,10 @@ func (s *site) connect(settings string, endpoints ...string) {
 	s.provider = fmt.Sprintf("provider \"appdeploy\" {\nmarathon = {\nendpoints = [\"%s\"]\n%s\n}\n}", strings.Join(endpoints, `", "`), settings)
 }
 
-func (s *site) expand(text string) string { return strings.ReplaceAll(text, "$G", s.group) }
+// expand puts the test's group in place of $G, and its name, which is a role, in place of $T.
+func (s *site) expand(text string) string {
+	return strings.NewReplacer("$G", s.group, "$T", s.group[1:]).Replace(text)
+}
 
 func (s *site) configure(parts ...string) {
 	s.Config(s.provider, s.expand(strings.Join(parts, "\n")))
@@ -143,13 +146,15 @@ func (s *site) outside(method, path, body string) string {
 }
 
 type storedApp struct {
-	Cmd             string
-	Instances       int
-	Mem             float64
-	Env, Labels     map[string]string
-	PortDefinitions []struct{ Port int }
-	Deployments     []struct{ ID string }
-	Tasks           []struct{ ID, State, StartedAt string }
+	Cmd, Role         string
+	Constraints       [][]string
+	ExecutorResources struct{ Mem float64 }
+	Instances         int
+	Mem               float64
+	Env, Labels       map[string]string
+	PortDefinitions   []struct{ Port int }
+	Deployments       []struct{ ID string }
+	Tasks             []struct{ ID, State, StartedAt string }
 }
 
 // stored returns the zero value for an app that does not exist.

@@ -126,6 +126,9 @@ func (s *Server) createApp(r *http.Request) answer {
 	}
 	maps.Copy(echo, convert[tree](taskCounts{}))
 	maps.Copy(echo, tree{"version": d.version, "deployments": []deploymentRef{{d.id}}, "tasks": []taskView{}})
+	if s.hasRoles() {
+		delete(echo, "tasks")
+	}
 	created := reply(http.StatusCreated, echo)
 	created.headers["Location"] = s.nodes[s.leader].URL + a.ID
 	created.headers["Marathon-Deployment-Id"] = d.id

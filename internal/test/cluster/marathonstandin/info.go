@@ -17,17 +17,18 @@ type serverInfo struct {
 
 // serverConfig holds those of Marathon's settings that decide defaults or that a client shows.
 type serverConfig struct {
-	DefaultNetwork *string  `json:"default_network_name"`
-	Features       []string `json:"features"`
-	FrameworkName  string   `json:"framework_name"`
-	HA             bool     `json:"ha"`
-	Hostname       string   `json:"hostname"`
-	PortMax        int      `json:"local_port_max"`
-	PortMin        int      `json:"local_port_min"`
-	Master         string   `json:"master"`
-	BridgeName     string   `json:"mesos_bridge_name"`
-	MesosLeaderURL string   `json:"mesos_leader_ui_url"`
-	MesosRole      *string  `json:"mesos_role"`
+	DefaultNetwork       *string  `json:"default_network_name"`
+	Features             []string `json:"features"`
+	FrameworkName        string   `json:"framework_name"`
+	HA                   bool     `json:"ha"`
+	Hostname             string   `json:"hostname"`
+	PortMax              int      `json:"local_port_max"`
+	PortMin              int      `json:"local_port_min"`
+	Master               string   `json:"master"`
+	BridgeName           string   `json:"mesos_bridge_name"`
+	MesosLeaderURL       string   `json:"mesos_leader_ui_url"`
+	NewGroupsEnforceRole string   `json:"new_group_enforce_role,omitempty"`
+	MesosRole            *string  `json:"mesos_role"`
 }
 
 const (
@@ -49,6 +50,9 @@ func (s *Server) info(*http.Request) answer {
 	info.ZooKeeper.URL = "zk://127.0.0.1:2181/marathon"
 	if s.release == Version015 {
 		info.ZooKeeper.URL = "zk://marathon:zookeeper-password@127.0.0.1:2181/marathon" // unmasked before 1.7
+	}
+	if s.hasRoles() {
+		info.Config.NewGroupsEnforceRole = "Off"
 	}
 	if s.options.DefaultNetwork != "" {
 		info.Config.DefaultNetwork = &s.options.DefaultNetwork

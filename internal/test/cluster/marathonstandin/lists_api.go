@@ -85,6 +85,7 @@ type groupView struct {
 	Version      string      `json:"version"`
 	Apps         []tree      `json:"apps,omitzero"`
 	Groups       []groupView `json:"groups,omitzero"`
+	EnforceRole  *bool       `json:"enforceRole,omitempty"`
 	Pods         []tree      `json:"pods,omitzero"`
 }
 
@@ -92,6 +93,8 @@ type groupView struct {
 func (s *Server) serveGroups(r *http.Request) answer {
 	id := canonicalID(r.PathValue("id"))
 	switch {
+	case s.hasRoles() && (r.Method == http.MethodPost || r.Method == http.MethodPatch):
+		return s.writeGroup(r, id)
 	case r.Method != http.MethodGet && r.Method != http.MethodDelete:
 		return refuse(http.StatusNotImplemented, "The stand-in does not write whole groups. PUT an array of apps to /v2/apps.")
 	case s.groups[id] == "":
@@ -108,11 +111,16 @@ func (s *Server) serveGroups(r *http.Request) answer {
 
 func (s *Server) viewGroup(id string, embedded map[string]bool) groupView {
 	view := groupView{ID: id, Dependencies: []string{}, Version: s.groups[id]}
-	if embedded["pods"] {
+	if s.release == Version19 || s.release == Version111 && id != "/" && path.Dir(id) == "/" {
+		view.EnforceRole = new(s.enforcesRole[id])
+	}
+	if embedded["pods"] || s.hasRoles() {
 		view.Pods = []tree{}
 	}
-	if embedded["apps"] {
+	if embedded["apps"] || s.hasRoles() {
 		view.Apps = []tree{}
+	}
+	if embedded["apps"] {
 		for _, svc := range s.existing() {
 			if path.Dir(svc.id) == id {
 				view.Apps = append(view.Apps, s.viewApp(svc, embedded))
@@ -139,6 +147,7 @@ func (s *Server) deleteGroup(id string, force bool) answer {
 	}
 	result := s.deploy(http.StatusOK, changes, force)
 	if result.status == http.StatusOK {
+		delete(s.enforcesRole, id)
 		maps.DeleteFunc(s.groups, func(group, _ string) bool { return group != "/" && (group == id || within(group, id)) })
 	}
 	return result

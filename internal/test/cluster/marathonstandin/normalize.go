@@ -151,9 +151,7 @@ func (s *Server) fillDefaults(a *app) {
 		launchDelay = 3600
 	}
 	a.MaxLaunchDelaySeconds = cmp.Or(a.MaxLaunchDelaySeconds, &launchDelay)
-	if a.Role == mesosRole {
-		a.Role = "" // the server's own role is implied, so an upgrade to a release with roles changes no stored app
-	}
+	s.fillRole(a)
 
 	strategy := upgradeStrategy{MaximumOverCapacity: 1, MinimumHealthCapacity: 1}
 	if a.resident() || a.hasExternalVolume() {

@@ -10,7 +10,6 @@ var (
 		"check", "executorResources", "gpus", "killSelection", "networks", "portDefinitions", "readinessChecks",
 		"residency", "secrets", "taskKillGracePeriodSeconds", "tty", "unreachableStrategy",
 	}
-	appKeysAfter18 = []string{"role", "resourceLimits"}
 )
 
 func drop(from tree, keys ...string) {
@@ -38,7 +37,10 @@ func children(of tree, key string) []tree {
 // dropUnknownKeys removes from a request what the release being played has never heard of.
 func (s *Server) dropUnknownKeys(body tree) {
 	if s.release != Version111 {
-		drop(body, appKeysAfter18...)
+		drop(body, "resourceLimits")
+	}
+	if !s.hasRoles() {
+		drop(body, "role")
 	}
 	if s.release != Version015 {
 		return
@@ -54,8 +56,8 @@ func (s *Server) dropUnknownKeys(body tree) {
 func (s *Server) printApp(a *app) tree {
 	printed := convert[tree](a)
 	switch s.release {
-	case Version111:
-		printed["role"] = mesosRole
+	case Version19, Version111:
+		printed["role"] = s.roleOf(a)
 	case Version015:
 		printOldSyntax(a, printed)
 	case Version18:
@@ -117,6 +119,9 @@ func printOldSyntax(a *app, printed tree) {
 // merge lays a partial update over a stored definition. A key replaces the whole top-level value, and null keeps it.
 func (s *Server) merge(stored *app, update tree) tree {
 	merged := convert[tree](stored)
+	if s.hasRoles() {
+		merged["role"] = s.roleOf(stored)
+	}
 	drop(merged, "executorResources", "resourceLimits", "residency")
 	maps.DeleteFunc(update, func(_ string, value any) bool { return value == nil })
 	if uris, _ := update["uris"].([]any); len(uris) > 0 || (s.release == Version015 && uris != nil) {

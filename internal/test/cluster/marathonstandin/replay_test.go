@@ -89,7 +89,7 @@ var (
 	masks      = map[*regexp.Regexp]string{
 		timestamps: "TIME",
 		regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(-O\d+|\._app\.\d+)?`): "ID",
-		regexp.MustCompile(`127\.0\.0\.\d+(:\d+)?|sim-S\d|zone-\d`):                         "PLACE",
+		regexp.MustCompile(`127\.0\.0\.\d+(:\d+)?|(sim|agent)-S\d|zone-\d`):                 "PLACE",
 		// Marathon echoes a definition in its own key order, or as a Scala value.
 		regexp.MustCompile(`(on object: |\[App\().*`): "ECHO",
 	}

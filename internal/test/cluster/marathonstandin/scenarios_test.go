@@ -56,6 +56,24 @@ func TestReplayScenarios(t *testing.T) {
 	}
 }
 
+func TestReplayRoles(t *testing.T) {
+	for name, version := range map[string]Version{"roles": Version111, "roles-enforced": Version111, "roles-resident": Version111, "roles-1.9.109": Version19} {
+		t.Run(name, func(t *testing.T) {
+			r := replay{t: t, sim: simulate(t, Options{Version: version}), ids: map[string]string{}}
+			for _, call := range readLines[recordedCall](t, sharedPath(t, "recordings/marathon-1.11/scenarios/"+name+".jsonl")) {
+				if call.Path == "/v2/pods" {
+					continue // The stand-in has no pods.
+				}
+				if call.Path == "/v2/info" {
+					call.Response.(tree)["version"] = string(version) // The recorded build has a commit count for a patch number.
+				}
+				r.play(call, true)
+				r.sim.wait(time.Second)
+			}
+		})
+	}
+}
+
 // unreproduced lists the recorded calls that the stand-in answers otherwise, by scenario and millisecond.
 var unreproduced = map[string]string{
 	"standby-and-failover@2885": "the old leader still answered after it had resigned; here the handover is instant",

@@ -1,7 +1,8 @@
 // Package marathonstandin is a stateful stand-in for Marathon and the Mesos cluster behind it, for tests and the demo.
 //
-// It answers as recordings of a real Marathon 1.8.244 do. Its 0.15.0 and 1.11 modes follow those releases' source and
-// were never compared with a running server. It shares no code with the provider, so that the two cannot agree on a mistake.
+// It answers as recordings of a real Marathon 1.8.244 do. Its roles follow recordings of 1.9.109 and 1.11. The rest
+// of those modes, and all of 0.15.0, follow the releases' source. It shares no code with the provider, so that
+// the two cannot agree on a mistake.
 //
 // Nothing is executed. Words in an app's command, arguments, image or fetch URIs script its tasks:
 //
@@ -46,7 +47,9 @@ const (
 	Version015 Version = "0.15.0"
 	// Version18 is the recorded release, and the default.
 	Version18 Version = "1.8.244"
-	// Version111 adds role and resourceLimits, and counts a restart as a change of configuration.
+	// Version19 adds role and enforceRole, and removes the acceptedResourceRoles that an app cannot use.
+	Version19 Version = "1.9.109"
+	// Version111 refuses those instead, adds resourceLimits, and counts a restart as a change of configuration.
 	Version111 Version = "1.11.0"
 )
 
@@ -93,21 +96,22 @@ type Server struct {
 	nodes   []*httptest.Server
 	routes  *http.ServeMux
 
-	mu          sync.Mutex
-	release     Version
-	leader      int
-	leaderless  bool
-	electedAt   time.Time
-	now         time.Time // how far the simulation has run
-	lastVersion time.Time
-	services    map[string]*service
-	busy        map[string]*service // those that the next tick may change
-	groups      map[string]string   // id to version
-	deployments []*deployment
-	launches    int
-	tokens      map[string]time.Time // to their expiry
-	logins      int
-	requests    []Request
+	mu           sync.Mutex
+	release      Version
+	leader       int
+	leaderless   bool
+	electedAt    time.Time
+	now          time.Time // how far the simulation has run
+	lastVersion  time.Time
+	services     map[string]*service
+	busy         map[string]*service // those that the next tick may change
+	groups       map[string]string   // id to version
+	enforcesRole map[string]bool     // by group
+	deployments  []*deployment
+	launches     int
+	tokens       map[string]time.Time // to their expiry
+	logins       int
+	requests     []Request
 }
 
 // Start starts a stand-in on loopback. The caller closes it.
@@ -120,13 +124,14 @@ func Start(options Options) (*Server, error) {
 		options.clock = time.Now
 	}
 	s := &Server{
-		options:  options,
-		release:  cmp.Or(options.Version, Version18),
-		now:      options.clock(),
-		services: map[string]*service{},
-		busy:     map[string]*service{},
-		groups:   map[string]string{"/": stamp(time.Unix(0, 0))},
-		tokens:   map[string]time.Time{},
+		options:      options,
+		release:      cmp.Or(options.Version, Version18),
+		now:          options.clock(),
+		services:     map[string]*service{},
+		busy:         map[string]*service{},
+		groups:       map[string]string{"/": stamp(time.Unix(0, 0))},
+		enforcesRole: map[string]bool{},
+		tokens:       map[string]time.Time{},
 	}
 	if options.Token != "" {
 		s.tokens[options.Token] = s.now.AddDate(1, 0, 0)

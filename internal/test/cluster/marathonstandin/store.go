@@ -87,7 +87,7 @@ func (s *Server) commit(changes []change, force bool) (*deployment, refusal) {
 			continue
 		}
 		if from := s.stored(c.id); from != nil {
-			if refused := invalid(validateResidentUpdate(from, c.to)); refused != nil {
+			if refused := invalid(append(validateResidentUpdate(from, c.to), s.validateRoleChange(from, c.to, force)...)); refused != nil {
 				return nil, refused
 			}
 		}

@@ -36,6 +36,7 @@ type instance struct {
 	agent       *agent
 	ports       []int
 	volumeID    string
+	role        string // of its reservation, which outlasts a change of the app's
 	script      script
 	scriptWords string
 
@@ -83,7 +84,7 @@ func (s *Server) schedule(svc *service, target *app) *instance {
 		}
 	}
 	name := strings.ReplaceAll(strings.TrimPrefix(svc.id, "/"), "/", "_")
-	i := &instance{id: name + ".instance-" + newUUID(), app: target, volumeID: newUUID()}
+	i := &instance{id: name + ".instance-" + newUUID(), app: target, volumeID: newUUID(), role: s.roleOf(target)}
 	svc.instances = append(svc.instances, i)
 	return i
 }

@@ -74,7 +74,7 @@ func (s *Server) validate(a *app, resident bool) problems {
 		"/", "AppDefinition must either contain one of 'cmd' or 'args', and/or a 'container'.")
 	found.addIf(len(a.Cmd) == 1, "/", "must not be an empty string")
 	found.addIf(a.AcceptedResourceRoles != nil && len(a.AcceptedResourceRoles) == 0, "/acceptedResourceRoles", "must not be empty")
-	found.addIf(a.Role != "", "/role", fmt.Sprintf("got %s, expected one of: [%s]", a.Role, mesosRole))
+	s.validateRoles(a, &found)
 	for _, c := range a.Constraints {
 		found.addIf(c[1] == "UNIQUE" && len(c) == 3, "/constraints", "UNIQUE does not accept a value")
 	}

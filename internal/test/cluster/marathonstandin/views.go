@@ -90,6 +90,7 @@ type taskView struct {
 	StagedAt     string         `json:"stagedAt,omitempty"`
 	StartedAt    string         `json:"startedAt,omitempty"`
 	Version      string         `json:"version,omitempty"`
+	Role         string         `json:"role,omitempty"`
 	LocalVolumes []labels       `json:"localVolumes,omitzero"`
 }
 
@@ -116,6 +117,9 @@ func (s *Server) viewTask(svc *service, i *instance) taskView {
 	}
 	if s.release == Version015 {
 		return view
+	}
+	if s.hasRoles() {
+		view.Role = i.role
 	}
 	view.State, view.LocalVolumes = i.state, []labels{}
 	for _, v := range i.app.persistentVolumes() {
