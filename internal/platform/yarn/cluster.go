@@ -43,6 +43,9 @@ type Cluster struct {
 	upgradesOff, servicesOff app.Snapshot[bool]
 	// knownJobs holds the ids of the jobs that this run has submitted or read for a resource.
 	knownJobs sync.Map
+	// predecessors maps the appName of each app that a resource has read, and a replace would stop, to its queues.Placement.
+	// killedJobs holds the names of the running jobs that this run has killed.
+	predecessors, killedJobs sync.Map
 	// histories maps a redacted health.History, as JSON, to the whole one that a wait goes on from.
 	histories sync.Map
 	// nodesByHost maps a host's name to the base URL of its NodeManager.

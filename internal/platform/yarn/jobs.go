@@ -3,13 +3,17 @@ package yarn
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/submission"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
 )
 
 // Jobs submits applications to the ResourceManager.
@@ -37,7 +41,20 @@ func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Ob
 	}
 	seen.Facts.Known = seen.known(!submission.IsStandIn(declared.Normal))
 	m.History = j.saveHistory(seen, declared, query)
+	application, queue := seen.evidence.Application, definition.At[string](declared.Normal, "queue")
+	if !submission.IsStandIn(declared.Normal) {
+		m.Placement.Observe(application, queue)
+	}
+	if !query.Waiting && application != nil && !application.Ended() {
+		j.predecessors.Store(appName{name: declared.Key}, m.Placement)
+	}
 	observation := app.Observation{Facts: seen.Facts, Memo: app.WriteMemo(m), Marked: seen.marked()}
+	// The queue is all that YARN shows of a submission. A job that was never moved has no live definition to compare.
+	if m.Placement.MovedTo != "" {
+		declared.Normal = maps.Clone(declared.Normal)
+		definition.Put(declared.Normal, "queue", m.Placement.LiveQueue(queue))
+		observation.Live = &app.Spec{Objects: []app.Object{declared}}
+	}
 	if seen.Facts.Master.State == app.MasterUnknown {
 		observation.Superseded = "the ResourceManager does not know " + ref.ID
 	}
@@ -56,20 +73,66 @@ func (j Jobs) CheckVacant(ctx context.Context, ref app.Ref, keys []string) error
 	return err
 }
 
-// Validate checks the secrets, which Normalize does not get. YARN has no dry run.
-func (Jobs) Validate(_ context.Context, write app.Write) ([]app.Warning, error) {
-	if submission.IsStandIn(write.Comparison.To.Objects[0].Normal) {
-		return nil, app.ErrStandIn
+// Validate checks the secrets, which Normalize does not get, and that YARN would start a job for which a running one is killed.
+func (j Jobs) Validate(ctx context.Context, write app.Write) ([]app.Warning, error) {
+	if !write.Create && write.Change.Replace == "" {
+		return nil, nil
 	}
-	return nil, submission.CheckSecrets(write.Comparison.To.Objects[0], write.Secrets)
+	wanted, m := write.Comparison.To.Objects[0], app.ReadMemo[memo](write.Comparison.Memo)
+	if err := submission.Check(wanted, write.Secrets); err != nil {
+		return nil, err
+	}
+	placement, kills := m.Placement, m.History.Ending == nil
+	if write.Create {
+		placement, kills = j.predecessorOf(appName{name: wanted.Key})
+	}
+	if !kills {
+		return nil, nil
+	}
+	return j.checkSuccessor(ctx, successor{
+		name: wanted.Key, request: submission.QueueRequest(wanted), placement: placement,
+		dryRun: yarnfile.DryRunOf(submission.Files(wanted), nil),
+	})
 }
 
-// Apply submits the job. It takes an id first, so that sending it again cannot make a second one.
+// Apply submits the job, or returns one that someone has moved to its queue.
 func (j Jobs) Apply(ctx context.Context, write app.Write) (app.Receipt, error) {
-	if _, err := j.Validate(ctx, write); err != nil {
+	defer j.wrote()
+	wanted := write.Comparison.To.Objects[0]
+	if !write.Create && write.Change.Replace == "" {
+		return app.Receipt{}, j.moveBack(ctx, app.ReadMemo[memo](write.Ref.Memo).Placement, wanted)
+	}
+	if err := submission.Check(wanted, write.Secrets); err != nil {
 		return app.Receipt{}, err
 	}
-	defer j.wrote()
+	receipt, err := j.submit(ctx, write)
+	if _, replaces := j.killedJobs.LoadAndDelete(wanted.Key); replaces && err == nil {
+		if err := j.awaitLaunch(ctx, receipt.ID); err != nil {
+			return app.Receipt{}, err
+		}
+	}
+	return receipt, err
+}
+
+// jobLaunchTimeout bounds the wait for a refusal. A job that is still queued by then is left to the resource's own wait.
+const jobLaunchTimeout = 30 * time.Second
+
+// awaitLaunch returns an error if YARN refuses a job, so that the one which was killed for it can be put back. YARN
+// answers 202 to a submission, and only afterwards finds that it has no right to the queue, or that a file has changed.
+func (j Jobs) awaitLaunch(ctx context.Context, id string) error {
+	var application yarnapi.Application
+	_ = poll(ctx, jobLaunchTimeout, "its launch", func() (done bool, err error) { // The resource's wait reports a failed read.
+		application, err = j.api.Application(ctx, id)
+		return application.Ended() || application.State == yarnapi.StateRunning, err
+	})
+	if reason := health.LaunchRefusal(application); reason != "" {
+		return fmt.Errorf("YARN did not launch %s: %s", id, reason)
+	}
+	return nil
+}
+
+// submit takes an id first, so that sending the job again cannot make a second one.
+func (j Jobs) submit(ctx context.Context, write app.Write) (app.Receipt, error) {
 	id, err := j.api.NewApplicationID(ctx)
 	if err != nil {
 		return app.Receipt{}, err
@@ -92,9 +155,11 @@ func (j Jobs) Apply(ctx context.Context, write app.Write) (app.Receipt, error) {
 // Delete kills the job, unless it has ended.
 func (j Jobs) Delete(ctx context.Context, deletion app.Deletion) error {
 	defer j.wrote()
+	j.predecessors.Delete(appName{name: deletion.Keys[0]})
 	application, err := j.application(ctx, deletion.Ref.ID, time.Now())
 	if err != nil || application == nil || application.Ended() {
 		return err
 	}
+	j.killedJobs.Store(deletion.Keys[0], true)
 	return j.kill(ctx, application.ID, deletion.Reason)
 }

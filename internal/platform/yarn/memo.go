@@ -12,7 +12,7 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// memo is the private record of a service. A job uses only its History.
+// memo is the private record of a service. A job uses only its History and Placement.
 type memo struct {
 	yarnfile.Conditions
 	History health.History `json:"memory,omitzero"`

@@ -108,7 +108,7 @@ func (w *serviceWrite) finishCancel(ctx context.Context) error {
 	if err != nil || stuckApplication == "" {
 		return err
 	}
-	err = w.relaunch(ctx, "after the stuck cancel in "+stuckApplication)
+	err = w.relaunch(ctx, w.write.Comparison.From.Objects[0], "after the stuck cancel in "+stuckApplication)
 	w.written, w.unsure = false, false // What runs again is the stored Yarnfile, and no part of the new one.
 	if err != nil {
 		return err

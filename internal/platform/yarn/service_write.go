@@ -21,8 +21,7 @@ import (
 // launchTimeout is how long the server may take from storing a Yarnfile to launching it.
 const launchTimeout = 20 * time.Second
 
-func (w *serviceWrite) create(ctx context.Context) error {
-	request, version := yarnfile.CreateBody(w.write.Comparison.To.Objects[0], w.write.Secrets)
+func (w *serviceWrite) create(ctx context.Context, request []byte, version string) error {
 	w.memo = memo{}
 	w.memo.setVersion(version)
 	err := rollout.Send(ctx, func() error { return w.api.CreateService(ctx, request) }, func(err error) (rollout.Delivery, error) {
@@ -72,14 +71,38 @@ func (w *serviceWrite) resolveFailedCreate(ctx context.Context, over bool) (laun
 
 // recreate is the way back from an upgrade that has left the service too unhealthy for another.
 func (w *serviceWrite) recreate(ctx context.Context) error {
+	from, to := w.write.Comparison.From.Objects[0], w.write.Comparison.To.Objects[0]
+	if _, err := w.checkService(ctx, to, w.memo.Placement); err != nil {
+		return err
+	}
+	// Only a running master shows the Yarnfile, with its secrets, that would have to be put back.
+	before, _ := w.readService(ctx, w.name)
+	lifetime := w.launchLifetime()
 	w.unsure = true
 	if err := w.destroy(ctx, w.name, w.write.Reason); err != nil {
 		return err
 	}
 	w.unsure = false
-	err := w.create(ctx)
-	w.unsure = true
-	return err
+	defer func() { w.unsure = true }()
+	request, version := yarnfile.CreateBody(to, w.write.Secrets)
+	refused := w.create(ctx, request, version)
+	if refused == nil {
+		return nil
+	}
+	if _, taken := errors.AsType[*app.ExistsError](refused); taken || w.unsure {
+		return fmt.Errorf("%w\n\nThe earlier service has been destroyed. The next plan shows what runs in its place", refused)
+	}
+	live, err := yarnfile.ReadLive(before.Yarnfile)
+	if err != nil || before.IsStub() {
+		return fmt.Errorf("%w\n\nNothing runs as %s now: the earlier service was destroyed, and had no master to tell its Yarnfile", refused, w.name)
+	}
+	request, version = live.RestoringBody(from.Normal, lifetime)
+	err = w.create(ctx, request, version)
+	w.written = false // What YARN has taken is no part of the wanted definition.
+	if err != nil {
+		return fmt.Errorf("%w\n\nNothing runs as %s now: the earlier service was destroyed, and putting it back failed too: %w", refused, w.name, err)
+	}
+	return fmt.Errorf("%w\n\nThe Yarnfile that ran until then was put back, and YARN is starting %s from it", refused, w.name)
 }
 
 const (
@@ -94,12 +117,18 @@ func (w *serviceWrite) update(ctx context.Context) error {
 	comparison := w.write.Comparison
 	restart := comparison.Restart + comparison.Revive
 	if w.memo.Down {
-		return w.relaunch(ctx, restart)
+		return w.relaunch(ctx, comparison.To.Objects[0], restart)
 	}
 	edits := yarnfile.EditsOf(comparison)
+	if edits.MovesBack {
+		if err := w.moveBack(ctx, w.memo.Placement, comparison.To.Objects[0]); err != nil {
+			return err
+		}
+		w.unsure = true // The move is done, and the other edits are not yet.
+	}
 	live, err := w.awaitIdle(ctx, edits)
 	if err != nil && restart != "" && !edits.Any() && errors.Is(err, rollout.ErrOutOfPatience) {
-		return w.relaunch(ctx, restart)
+		return w.relaunch(ctx, comparison.To.Objects[0], restart)
 	}
 	if err != nil {
 		return err
@@ -121,7 +150,7 @@ func (w *serviceWrite) update(ctx context.Context) error {
 		}
 	}
 	if restart != "" && !restarted {
-		return w.relaunch(ctx, restart)
+		return w.relaunch(ctx, comparison.To.Objects[0], restart)
 	}
 	if edits.Lifetime {
 		return w.setLifetime(ctx)
@@ -191,7 +220,11 @@ func (w *serviceWrite) setLifetime(ctx context.Context) error {
 
 // relaunch runs the stored Yarnfile as a new application. The token goes into the kill's message, where the apply
 // after an interrupted one finds it.
-func (w *serviceWrite) relaunch(ctx context.Context, token string) error {
+func (w *serviceWrite) relaunch(ctx context.Context, stored app.Object, token string) error {
+	// This holds for a service that is down too: YARN destroys one whose launch the scheduler refuses.
+	if _, err := w.checkService(ctx, stored, w.memo.Placement); err != nil {
+		return err
+	}
 	applications, err := w.api.Applications(ctx, yarnapi.ApplicationFilter{User: w.api.User(), Name: w.name})
 	if err != nil {
 		return err
@@ -204,7 +237,11 @@ func (w *serviceWrite) relaunch(ctx context.Context, token string) error {
 		}
 	}
 	if err := w.api.StartService(ctx, w.name); err != nil {
-		return fmt.Errorf("starting the service: %w", err)
+		w.unsure = true
+		if mayHaveLanded(err) && !yarnapi.IsServerError(err) {
+			return fmt.Errorf("starting the service: %w", err)
+		}
+		return fmt.Errorf("starting the service: %w\n\nNothing runs as %s now. YARN refused the Yarnfile that ran before, so there is none to put back", err, w.name)
 	}
 	w.written, w.memo.History = true, health.History{}
 	if lifetime := yarnfile.Lifetime(w.wanted()); lifetime > 0 && lifetime != w.launchLifetime() {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnfile"
@@ -49,9 +51,18 @@ func (s Services) Observe(ctx context.Context, ref app.Ref, query app.Query) (ap
 			m.Tokens = m.Tokens.Learn(declared.Normal, service.Quicklinks)
 		}
 	}
+	placed := seen.evidence.Application
+	if service.IsStub() || yarnfile.IsStandIn(declared.Normal) {
+		placed = nil // Only a master tells which queue its Yarnfile asks for.
+	}
+	m.Placement.Observe(placed, hadoopconf.Queue(service.Queue))
 	if !query.Waiting {
+		s.predecessors.Store(appName{isService: true, name: declared.Key}, m.Placement)
 		if observation.Live, err = s.readConditions(ctx, &m, seen, ref.Spec); err != nil {
 			return app.Observation{}, err
+		}
+		if observation.Live != nil && m.Placement.MovedTo != "" {
+			definition.Put(observation.Live.Objects[0].Normal, "queue", m.Placement.LiveQueue(definition.At[string](declared.Normal, "queue")))
 		}
 	}
 	observation.Endpoints, observation.Memo = yarnfile.Endpoints(m.Tokens.Links(declared.Normal)), app.WriteMemo(m)
@@ -105,9 +116,12 @@ func (s Services) readConditions(ctx context.Context, m *memo, seen appView, spe
 
 	// A master shows a mix of two definitions during an upgrade, and an included service's components as its own.
 	object := spec.Objects[0]
-	if m.Upgrading || yarnfile.IncludesServices(object.Normal) {
+	switch {
+	case m.Upgrading:
 		object.Normal = live.WithLiveCounts(object.Normal)
-	} else {
+	case yarnfile.IncludesServices(object.Normal):
+		object.Normal = yarnfile.WithPlainSecrets(live.WithLiveOverrides(object.Normal), object.Normal)
+	default:
 		object.Normal = yarnfile.WithPlainSecrets(live.WithDrift(object.Normal, m.Tokens, m.StaleLinks), object.Normal)
 	}
 	spec.Objects = []app.Object{object}
@@ -134,18 +148,33 @@ func (s Services) CheckVacant(ctx context.Context, _ app.Ref, keys []string) err
 	return err
 }
 
-// Validate checks the secrets, which Normalize does not get. YARN has no dry run.
-func (Services) Validate(_ context.Context, write app.Write) ([]app.Warning, error) {
-	// A restart of a service that is down runs the Yarnfile that YARN has stored, and sends none.
-	if write.Create && yarnfile.IsStandIn(write.Comparison.To.Objects[0].Normal) {
-		return nil, app.ErrStandIn
+// Validate checks the secrets, which Normalize does not get, and that YARN would launch a service for which one is stopped.
+func (s Services) Validate(ctx context.Context, write app.Write) ([]app.Warning, error) {
+	if err := checkServiceWrite(write); err != nil {
+		return nil, err
 	}
-	return nil, yarnfile.CheckSecrets(write.Comparison.To.Objects[0].Source, write.Secrets)
+	wanted, m := write.Comparison.To.Objects[0], app.ReadMemo[memo](write.Comparison.Memo)
+	placement, stops := m.Placement, write.Change.Replace != "" || write.Comparison.Restart+write.Comparison.Revive != "" && !m.RestartsInPlace(wanted.Normal)
+	if write.Create {
+		placement, stops = s.predecessorOf(appName{isService: true, name: wanted.Key})
+	}
+	if !stops {
+		return nil, nil
+	}
+	return s.checkService(ctx, wanted, placement)
+}
+
+func checkServiceWrite(write app.Write) error {
+	// A restart of a service that is down runs the Yarnfile that YARN has stored, and sends none.
+	if (write.Create || write.Change.Replace != "") && yarnfile.IsStandIn(write.Comparison.To.Objects[0].Normal) {
+		return app.ErrStandIn
+	}
+	return yarnfile.CheckSecrets(write.Comparison.To.Objects[0].Source, write.Secrets)
 }
 
 // Apply creates a service, or changes it by the cheapest operations.
 func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, error) {
-	if _, err := s.Validate(ctx, write); err != nil {
+	if err := checkServiceWrite(write); err != nil {
 		return app.Receipt{}, err
 	}
 	defer s.wrote()
@@ -153,7 +182,8 @@ func (s Services) Apply(ctx context.Context, write app.Write) (app.Receipt, erro
 	var err error
 	switch {
 	case write.Create:
-		err = d.create(ctx)
+		request, version := yarnfile.CreateBody(write.Comparison.To.Objects[0], write.Secrets)
+		err = d.create(ctx, request, version)
 	case write.Change.Replace != "":
 		err = d.recreate(ctx)
 	default:
@@ -180,6 +210,7 @@ type serviceWrite struct {
 
 func (s Services) Delete(ctx context.Context, deletion app.Deletion) error {
 	defer s.wrote()
+	s.predecessors.Delete(appName{isService: true, name: deletion.Keys[0]})
 	return s.destroy(ctx, deletion.Keys[0], deletion.Reason)
 }
 

@@ -34,6 +34,8 @@ func init() {
 
 // YARNOptions are what may differ from the shared cluster.
 type YARNOptions struct {
+	// ACLs lets users submit to the default queue only.
+	ACLs bool
 	// Kerberos makes the web APIs ask for SPNEGO.
 	Kerberos bool
 	// NoUpgrades leaves service upgrades off, as Hadoop does by default.

@@ -229,3 +229,16 @@ func (e Evidence) evaluatePlacements(facts *app.Component) []app.Instance {
 	facts.Serving = facts.Ready
 	return instances
 }
+
+// LaunchRefusal returns YARN's words for why it never started an application's command, or "" if it did or still may.
+func LaunchRefusal(application yarnapi.Application) string {
+	if application.State != yarnapi.StateFailed {
+		return ""
+	}
+	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	if masterFailure(application, "").Cause != app.CauseRejected && (match == nil || match[1] != strconv.Itoa(codeNone)) {
+		return ""
+	}
+	words, _ := applicationWords(application.Diagnostics)
+	return words
+}

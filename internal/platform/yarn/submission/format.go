@@ -4,6 +4,7 @@ package submission
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"terraform-provider-appdeploy/internal/definition/schema"
 	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
+	"terraform-provider-appdeploy/internal/platform/yarn/queues"
+	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -58,7 +61,7 @@ func validate(r *schema.Reader, source definition.Object) {
 	if secrets.HasPlaceholder(definition.At[string](source, "application-name")) {
 		r.Refuse(definition.Fields("application-name"), "cannot hold a secret")
 	}
-	for _, entry := range definition.Objects(source, "am-container-spec", "local-resources", "entry") {
+	for _, entry := range localResources(source) {
 		for _, field := range []string{"resource", "type", "visibility"} {
 			if definition.At[string](entry, "value", field) == "" {
 				r.Refuse(path.Field("local-resources", "entry").Match("key", definition.At[string](entry, "key")).Field("value", field), "is required")
@@ -108,15 +111,19 @@ func normalize(source definition.Object) definition.Object {
 // ID is empty: the ResourceManager assigns it.
 func (Format) ID(app.Spec) string { return "" }
 
-// Classify asks for a replace whatever differs: an application cannot be changed or restarted.
+// Classify asks for a replace whatever differs, since an application cannot be changed or restarted. Only a move to another queue is undone in place.
 func (Format) Classify(comparison app.Comparison) app.Change {
 	to := comparison.To.Objects[0]
 	var why string
+	memo := app.ReadMemo[struct{ Placement queues.Placement }](comparison.Memo)
+	edits, moves := memo.Placement.Split(comparison.Diffs[to.Key])
 	switch _, same := comparison.From.Find(to.Key); {
-	case !same || len(comparison.Diffs[to.Key]) > 0:
+	case !same || len(edits) > 0:
 		why = "YARN cannot change a job"
 	case comparison.Restart != "" || comparison.Revive != "":
 		why = "YARN cannot start a job again"
+	case moves:
+		return app.Change{Objects: map[string]app.Action{to.Key: app.ActionUpdate}}
 	default:
 		return app.Change{}
 	}
@@ -180,9 +187,49 @@ func variables(submission definition.Object) []definition.Object {
 	return definition.Objects(submission, "am-container-spec", "environment", "entry")
 }
 
-// CheckSecrets refuses the secrets that would not reach the command as they are.
-func CheckSecrets(job app.Object, values secrets.Values) error {
-	return launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), values)
+// Check refuses a submission that must not be sent: a stand-in, one whose secrets would not reach the command as they
+// are, or one with a file that no NodeManager would fetch. Normalize lets these pass, so that such a job can be destroyed.
+func Check(job app.Object, values secrets.Values) error {
+	if IsStandIn(job.Normal) {
+		return app.ErrStandIn
+	}
+	faults := []error{launchscript.CheckCommand(definition.Fields("am-container-spec", "commands", "command"), command(job.Source), values)}
+	for _, entry := range localResources(job.Source) {
+		// Hadoop's file system for HTTP gives every file the time 0, which is also the default.
+		timestamp, given := definition.AsInt(definition.At[definition.Object](entry, "value")["timestamp"])
+		if address := definition.At[string](entry, "value", "resource"); timestamp < 0 || !given && !isHTTP(address) && !secrets.HasPlaceholder(address) {
+			path := definition.Fields("am-container-spec", "local-resources", "entry").Match("key", definition.At[string](entry, "key")).Field("value", "timestamp")
+			faults = append(faults, fmt.Errorf("%s: is required. YARN fetches a file only if this is its modification time in milliseconds, as hdfs dfs -stat %%Y prints it", path))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func localResources(submission definition.Object) []definition.Object {
+	return definition.Objects(submission, "am-container-spec", "local-resources", "entry")
+}
+
+func isHTTP(address string) bool {
+	return strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
+}
+
+// Files lists the files that a job's master needs from a file system.
+func Files(job app.Object) (files []string) {
+	for _, entry := range localResources(job.Source) {
+		files = append(files, definition.At[string](entry, "value", "resource"))
+	}
+	return slices.DeleteFunc(files, isHTTP)
+}
+
+// QueueRequest returns what a job asks of the scheduler for its master. Only that master knows what else it will ask for.
+func QueueRequest(job app.Object) queues.Request {
+	resource := definition.At[definition.Object](job.Source, "resource")
+	memory, _ := definition.AsInt(resource["memory"])
+	cores, _ := definition.AsInt(resource["vCores"])
+	return queues.Request{
+		Queue:      definition.At[string](job.Source, "queue"),
+		Containers: []queues.Container{{Path: "resource", Size: yarnapi.Size{Memory: memory, VCores: cores}}},
+	}
 }
 
 // StandIn returns a valid submission for an imported application, whose command YARN does not report. It fails if submitted.

@@ -60,16 +60,21 @@ func (c *Client) ServicesOff(ctx context.Context) bool {
 	return errors.Is(err, app.ErrNotFound)
 }
 
-func (c *Client) switchedOn(ctx context.Context, property string) (bool, error) {
-	response, err := c.askOnce(ctx, root, httpapi.Request{Path: []string{"conf"}, Query: url.Values{"name": {property}}})
+func (c *Client) switchedOn(ctx context.Context, name string) (bool, error) {
+	value, err := c.property(ctx, name)
+	return strings.EqualFold(value, "true"), err
+}
+
+func (c *Client) property(ctx context.Context, name string) (string, error) {
+	response, err := c.askOnce(ctx, root, httpapi.Request{Path: []string{"conf"}, Query: url.Values{"name": {name}}})
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	var answer struct{ Property struct{ Key, Value string } }
-	if err := decode(response, &answer); err != nil || answer.Property.Key != property {
-		return false, errors.New("the answer holds no property")
+	if err := decode(response, &answer); err != nil || answer.Property.Key != name {
+		return "", errors.New("the answer holds no property")
 	}
-	return strings.EqualFold(strings.TrimSpace(answer.Property.Value), "true"), nil
+	return strings.TrimSpace(answer.Property.Value), nil
 }
 
 // askOnce returns the first answer from the hosts of the Services API, or app.ErrNotFound for any kind of 404.

@@ -38,10 +38,10 @@ const (
 type Service struct {
 	Name string
 	// ID is the latest application's, and empty for a service that was never launched.
-	ID             string
-	State, Version string
-	Components     []Component
-	Quicklinks     map[string]string
+	ID                    string
+	State, Version, Queue string
+	Components            []Component
+	Quicklinks            map[string]string
 	// Dependencies are other services, which the master waits for before it starts any component.
 	Dependencies []string
 	// Yarnfile is the whole answer.

@@ -9,13 +9,15 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/yarn/queues"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Conditions are the part of a service's memo that decides which action a change needs. Its zero value is a healthy service.
 type Conditions struct {
 	// Tokens are the values of ${USER} and its like, as far as they are known.
-	Tokens Tokens `json:"tokens,omitempty"`
+	Tokens    Tokens           `json:"tokens,omitempty"`
+	Placement queues.Placement `json:"placement,omitzero"`
 	// Down is true while no master runs or is about to, so that nothing can be changed.
 	Down bool `json:"down,omitempty"`
 	// Unhealthy is true while instances fail or are not ready. YARN then refuses an upgrade, or never finishes it.
@@ -86,6 +88,8 @@ type Edits struct {
 	// Flexed and Upgraded are sets of components.
 	Flexed, Upgraded              map[string]bool
 	Version, Lifetime, Quicklinks bool
+	// MovesBack is true if someone has moved the service to another queue.
+	MovesBack bool
 	// immutable describes a difference that YARN cannot apply in place.
 	immutable string
 }
@@ -93,9 +97,11 @@ type Edits struct {
 func EditsOf(comparison app.Comparison) Edits {
 	edits := Edits{Flexed: map[string]bool{}, Upgraded: map[string]bool{}}
 	key := comparison.To.Objects[0].Key
-	tokens := app.ReadMemo[Conditions](comparison.Memo).Tokens.withName(key)
-	for _, difference := range comparison.Diffs[key] {
-		edits.add(difference, tokens)
+	conditions := app.ReadMemo[Conditions](comparison.Memo)
+	differences, moves := conditions.Placement.Split(comparison.Diffs[key])
+	edits.MovesBack = moves
+	for _, difference := range differences {
+		edits.add(difference, conditions.Tokens.withName(key))
 	}
 	return edits
 }
@@ -133,7 +139,7 @@ func componentAt(path definition.Path) string {
 func (e Edits) NeedUpgrade() bool { return len(e.Upgraded) > 0 || e.Quicklinks }
 
 func (e Edits) Any() bool {
-	return e.NeedUpgrade() || len(e.Flexed) > 0 || e.Version || e.Lifetime || e.immutable != ""
+	return e.NeedUpgrade() || len(e.Flexed) > 0 || e.Version || e.Lifetime || e.MovesBack || e.immutable != ""
 }
 
 // Classify picks a flex for a count, an express upgrade where YARN allows one, and otherwise a replace.
@@ -160,7 +166,7 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 			change.Objects[name] = app.ActionRestart
 		case edits.Flexed[name]:
 			change.Objects[name] = app.ActionScale
-		case edits.Version || edits.Lifetime || edits.Quicklinks:
+		case edits.Version || edits.Lifetime || edits.MovesBack || edits.Quicklinks:
 			change.Objects[name] = app.ActionUpdate
 		}
 	}

@@ -13,8 +13,8 @@ func (Format) Effects(comparison app.Comparison, change app.Change) map[string]a
 	for name := range change.Objects {
 		// Endpoints are by quicklink, so no component's key tells of them.
 		effect := app.Effect{Status: app.KeepsStatus, Component: app.Unchanged, Endpoint: app.Uncertain}
-		// Where an upgrade cannot restart the instances, the service is stopped and started.
-		effect.ReplacesMaster = comparison.Restart != "" || comparison.Revive != ""
+		// Where an upgrade cannot restart the instances, the service is stopped and started. A move changes the master's queue.
+		effect.ReplacesMaster = comparison.Restart != "" || comparison.Revive != "" || edits.MovesBack
 		if edits.Flexed[name] {
 			effect.Status = app.ChangesCounts
 		}

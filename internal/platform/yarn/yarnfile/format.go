@@ -71,8 +71,18 @@ func (Format) CanHold(object app.Object, path definition.Path) bool {
 	return len(serviceType.At(path)) > 0
 }
 
-// StoredData is empty: YARN has no volumes. A replace warns of the service's folder instead.
-func (Format) StoredData(app.Object, app.Memo) string { return "" }
+// StoredData names the places that YARN deletes with a service, if its components are told of them.
+func (Format) StoredData(service app.Object, _ app.Memo) string {
+	var places []string
+	text := definition.Canonical(service.Normal["components"])
+	if strings.Contains(text, "${SERVICE_HDFS_DIR}") {
+		places = append(places, "its folder on the cluster's file system (${SERVICE_HDFS_DIR})")
+	}
+	if strings.Contains(text, "${SERVICE_ZK_PATH}") {
+		places = append(places, "its node in ZooKeeper (${SERVICE_ZK_PATH})")
+	}
+	return strings.Join(places, " and ")
+}
 
 func nameOf(object definition.Object) string { return definition.At[string](object, "name") }
 

@@ -91,6 +91,20 @@ func (l Live) WithLiveCounts(declared definition.Object) definition.Object {
 	return service
 }
 
+// WithLiveOverrides is WithLiveCounts with the live values of what the components set themselves. It is for a Yarnfile
+// that includes another service: YARN shows that one's settings mixed in, and never by themselves.
+func (l Live) WithLiveOverrides(declared definition.Object) definition.Object {
+	service, running := l.WithLiveCounts(declared), componentsByName(l.normal)
+	for _, component := range slices.DeleteFunc(components(service), isInclusion) {
+		definition.WalkStrings(definition.Clone(component), func(path definition.Path, _ string) {
+			if live, found := definition.Get(running[nameOf(component)], path); found && slices.Contains(upgradable, path[0].Field) {
+				definition.Set(component, path, live)
+			}
+		})
+	}
+	return service
+}
+
 // WithLiveValues returns wanted with the live values at the paths that someone else owns.
 func (l Live) WithLiveValues(wanted definition.Object, ignore []definition.Pattern) definition.Object {
 	wanted = definition.CloneObject(wanted)

@@ -165,8 +165,11 @@ func (l Live) HasVersion(version string) bool { return l.normal["version"] == ve
 
 // CreateBody returns the body that creates a service, and the version that it gives it.
 func CreateBody(service app.Object, values secrets.Values) (request []byte, version string) {
-	body := WithSecrets(service.Source, values)
-	markSecrets(components(body), service.Normal)
+	return createBody(WithSecrets(service.Source, values), service.Normal)
+}
+
+func createBody(body, declared definition.Object) (request []byte, version string) {
+	markSecrets(components(body), declared)
 	version = Version(body)
 	body["version"], body["lifetime"] = version, definition.Int(Lifetime(body))
 	return definition.Marshal(body), version

@@ -65,9 +65,8 @@ func validateMasterSettings(r *schema.Reader, properties definition.Object) {
 	if options := definition.At[string](properties, javaOptionsProperty); !secrets.HasPlaceholder(options) && strings.ContainsAny(options, forbiddenInJavaOptions) {
 		r.Refuse(path.Field(javaOptionsProperty), "YARN refuses these characters here: %s", forbiddenInJavaOptions)
 	}
-	const memory = "yarn.service.am-resource.memory"
-	if _, err := megabytes(properties[memory]); err != nil && definition.At[string](properties, memory) != "" {
-		r.Refuse(path.Field(memory), "%v", err)
+	if _, err := megabytes(properties[MasterMemoryProperty]); err != nil && definition.At[string](properties, MasterMemoryProperty) != "" {
+		r.Refuse(path.Field(MasterMemoryProperty), "%v", err)
 	}
 }
 
