@@ -31,6 +31,8 @@ type Filter struct {
 	// Scope is a namespace, group or queue, and empty for all. For a Finder on YARN it is the user.
 	Scope  string
 	Labels map[string]string
+	// Kinds are Kubernetes kinds as keys spell them. Without any, a Lister takes the workloads.
+	Kinds []string
 }
 
 // Fleet is the facts of many apps, by key.

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
@@ -34,6 +35,11 @@ func (p *appProvider) appsDataSource() datasource.DataSource {
 	}
 	d.attributes["scope"] = schema.StringAttribute{Optional: true, MarkdownDescription: "Only apps in this Kubernetes namespace, Marathon group or YARN queue."}
 	d.attributes["labels"] = schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: labelsHelp}
+	d.attributes["kinds"] = schema.ListAttribute{
+		Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues()},
+		MarkdownDescription: "On Kubernetes, the kinds to list, a custom one with its group: `[\"Deployment\", \"Rollout.argoproj.io\"]`. " +
+			"Defaults to Deployments, StatefulSets, DaemonSets, Jobs and CronJobs.",
+	}
 	d.attributes["states"] = schema.ListAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: "Only apps in one of these states.",
 		Validators: []validator.List{listvalidator.ValueStringsAre(stringvalidator.OneOf(states...))},
@@ -42,7 +48,14 @@ func (p *appProvider) appsDataSource() datasource.DataSource {
 }
 
 func readApps(ctx context.Context, c connection, redactor secrets.Redactor, values attributes) ([]app.Warning, error) {
-	fleet, err := c.lister.List(ctx, app.Filter{Scope: textOf(values["scope"]), Labels: textsOf(values["labels"])})
+	filter := app.Filter{Scope: textOf(values["scope"]), Labels: textsOf(values["labels"])}
+	for _, kind := range elementsOf(values["kinds"]) {
+		filter.Kinds = append(filter.Kinds, textOf(kind))
+	}
+	if len(filter.Kinds) > 0 && textOf(values["platform"]) != "kubernetes" {
+		return nil, errors.New("only Kubernetes has kinds: leave that argument out")
+	}
+	fleet, err := c.lister.List(ctx, filter)
 	statuses, counts := map[string]app.Status{}, map[string]int{}
 	for _, state := range app.States() {
 		counts[string(state)] = 0

@@ -47,7 +47,7 @@ func kubernetesPlatform() platform {
 				{
 					name: "kind", field: func(l *app.Lookup) *string { return &l.Kind },
 					help: "Its kind, such as `StatefulSet` or `Job`. A custom kind takes its group, as in " +
-						"`Certificate.cert-manager.io`, and is judged by its conditions. Defaults to `Deployment`.",
+						"`Certificate.cert-manager.io`, and is judged by its status and by the pods that it owns. Defaults to `Deployment`.",
 				},
 			},
 		},
@@ -67,9 +67,9 @@ func connectKubernetes(ctx context.Context, object types.Object) (connection, er
 	if err != nil {
 		return connection{}, err
 	}
-	observer := health.NewObserver(api)
+	observer := health.NewObserver(api, healthRulesOf(attributesOf(value)["health"]))
 	return connection{
-		clients:   map[string]app.Client{kubernetesApp: kubernetes.NewClient(api)},
+		clients:   map[string]app.Client{kubernetesApp: kubernetes.NewClient(api, observer)},
 		inspector: observer, lister: observer, cluster: observer,
 	}, nil
 }
@@ -112,6 +112,7 @@ func kubernetesSettingsSchema() schema.SingleNestedAttribute {
 			"password":           secret("The password for basic authentication.", "KUBE_PASSWORD"),
 			"client_certificate": setting("A client certificate, as PEM.", "KUBE_CLIENT_CERT_DATA"),
 			"client_key":         secret("The client certificate's private key, as PEM.", "KUBE_CLIENT_KEY_DATA"),
+			"health":             healthRulesSchema(),
 			"exec": schema.SingleNestedAttribute{
 				Optional:            true,
 				MarkdownDescription: "A credential plugin. It is run again when its token expires, also during a wait.",

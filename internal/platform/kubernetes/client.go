@@ -36,8 +36,8 @@ type Client struct {
 }
 
 // NewClient sends no request.
-func NewClient(api *kubeapi.Client) *Client {
-	return &Client{api: api, health: health.NewObserver(api)}
+func NewClient(api *kubeapi.Client, observer *health.Observer) *Client {
+	return &Client{api: api, health: observer}
 }
 
 // Address is the API server's URL.

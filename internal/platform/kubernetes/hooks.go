@@ -110,7 +110,9 @@ func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.M
 	for _, object := range ref.Spec.Objects {
 		hook, _ := manifest.HookOf(object.Normal)
 		base, _ := c.baselines.get(object.Key)
-		due := succeeded && hook.DeleteOnSuccess || hook.DeleteOnFailure && notes.Hooks[object.Key] == manifest.HookFailed
+		// A rollback succeeds too, and leaves the hook that failed as it is.
+		state := notes.Hooks[object.Key]
+		due := hook.DeleteOnFailure && state == manifest.HookFailed || hook.DeleteOnSuccess && succeeded && (state == "" || !hook.RunsToEnd)
 		// Helm spares a CRD too. What holds data or other objects goes only through a plan that names it.
 		if due && base.written && tierOf(object) > tierDefinition && (manifest.Format{}).StoredData(object, ref.Memo) == "" {
 			keys = append(keys, object.Key)
@@ -122,7 +124,7 @@ func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.M
 	for _, key := range keys {
 		c.baselines.forget(key)
 		delete(notes.Jobs, key)
-		if succeeded {
+		if notes.Hooks[key] != manifest.HookFailed {
 			notes.setHook(key, "")
 		}
 	}

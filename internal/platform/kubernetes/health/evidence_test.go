@@ -43,7 +43,7 @@ func newCluster(t *testing.T, forbidden ...string) *cluster {
 	if c.api, err = kubeapi.New(kubeapi.Settings{Host: server.URL}, "test"); err != nil {
 		t.Fatal(err)
 	}
-	c.observer = health.NewObserver(c.api)
+	c.observer = health.NewObserver(c.api, nil)
 	return c
 }
 
@@ -55,6 +55,12 @@ func (c *cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case slices.Contains(c.forbidden, plural):
 		w.WriteHeader(http.StatusForbidden)
+	case path.Base(path.Dir(r.URL.Path)) == "secrets":
+		if i := slices.IndexFunc(c.evidence, func(object *kubeapi.Object) bool { return object.Kind == "Secret" && object.Name == plural }); i >= 0 {
+			_, _ = w.Write(c.evidence[i].JSON)
+		} else {
+			w.WriteHeader(http.StatusForbidden)
+		}
 	case plural == "log" && c.logLost:
 		_, _ = fmt.Fprint(w, "unable to retrieve container logs for containerd://c1")
 	case plural == "log":
@@ -76,10 +82,12 @@ func (c *cluster) parse(text string) *kubeapi.Object {
 	if err != nil {
 		c.t.Fatalf("%v in %s", err, text)
 	}
-	var head struct{ Kind string }
+	var head struct{ Kind, APIVersion string }
 	_ = json.Unmarshal(data, &head)
 	resource := kubeapi.Resource{Group: "example.com", Version: "v1", Kind: head.Kind, Namespaced: true}
-	if head.Kind != "Widget" {
+	if group, _, _ := strings.Cut(head.APIVersion, "/"); strings.Contains(group, ".") {
+		resource.Group = group
+	} else if head.Kind != "Widget" {
 		if resource, err = c.api.ResolveKind(c.t.Context(), head.Kind); err != nil {
 			c.t.Fatal(err)
 		}
@@ -121,7 +129,7 @@ func workload(kind, spec, status string) string {
 }
 
 func replicaSet(image, status string) string {
-	return fmt.Sprintf(`{kind: ReplicaSet, metadata: {name: web-%s, namespace: shop, uid: web-%[1]s, ownerReferences: [{uid: web, controller: true}]},
+	return fmt.Sprintf(`{kind: ReplicaSet, metadata: {name: web-%s, namespace: shop, uid: web-%[1]s, labels: {app: web}, ownerReferences: [{uid: web, controller: true}]},
   spec: {template: {metadata: {labels: {pod-template-hash: %[1]s}}, spec: {containers: [{name: app, image: %[1]s}]}}}, status: {%s}}`, image, status)
 }
 

@@ -37,6 +37,7 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 		seen.earlierPolls = l.memory.recall(rolloutID{w.meta.UID, seen.lineage.revision})
 	}
 	judged := assess(w, seen)
+	judged.pods = seen.pods
 	for _, pod := range judged.current {
 		for _, c := range pod.pod.Status.ContainerStatuses {
 			if pod.ready && c.State.Running != nil && c.State.Running.StartedAt.After(judged.LastStart) {
@@ -57,7 +58,7 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 		judged.instances = nil
 	}
 	if judged.hasAppWords() {
-		judged.sources = append(judged.sources, l.learnConfigs(ctx, w, seen.pods)...)
+		judged.sources = append(judged.sources, l.learnConfigs(ctx, usesOf(w), seen.pods)...)
 		judged.sources = append(judged.sources, func(known *secrets.Known) { known.LogCommand("kubectl describe pods -n " + w.meta.Namespace) })
 	}
 	if l.thorough || l.query.Waiting || !judged.State().Healthy() {
@@ -65,7 +66,7 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 			l.warnDenied(resource, w.meta.Namespace)
 		}
 	}
-	if w.onDelete && w.Stale == "" {
+	if w.onDelete && w.Stale == "" && !l.inOwner {
 		l.warn(app.Warning{
 			Summary: "Some pods still run an earlier template",
 			Detail:  w.Key + " has the update strategy OnDelete: its pods take the new template only when you delete them.",
@@ -77,8 +78,8 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 // gatherPods reads the pods even if the controller calls them all ready, since it says so of a
 // crash loop during each of its runs.
 func (l *look) gatherPods(ctx context.Context, w *workload, seen *evidence) error {
-	if w.pod != nil {
-		seen.pods, seen.podsRead, seen.lineage = []*corev1.Pod{w.pod}, true, lineage{current: always}
+	if w.pods != nil {
+		seen.pods, seen.podsRead, seen.lineage = w.pods, true, lineage{current: always, revision: w.revision}
 		return nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(w.selector)
@@ -135,7 +136,7 @@ func (l *look) gatherEvents(ctx context.Context, w *workload, seen *evidence) {
 
 	var topics []eventTopic
 	short := w.Expected == nil || live < *w.Expected
-	if short && w.Phase == app.PhaseActive && w.Stale == "" && !w.object.SameKind(kubeapi.Deployments) {
+	if short && w.pods == nil && w.Phase == app.PhaseActive && w.Stale == "" && !w.object.SameKind(kubeapi.Deployments) {
 		topics = append(topics, eventTopic{about: kubeapi.Subject{UID: string(w.meta.UID)}})
 	}
 	// Only an event tells of a pod that was preempted and is gone, and it cannot be asked for by owner.
@@ -162,6 +163,14 @@ func hasLivenessProbe(c corev1.Container) bool { return c.LivenessProbe != nil }
 
 // list reports a 403 as denied, not as an error: a status is still given without that evidence.
 func (l *look) list(ctx context.Context, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) (objects []*kubeapi.Object, denied bool, err error) {
+	if !l.inOwner || resource == kubeapi.Events {
+		return l.fetch(ctx, resource, namespace, filter)
+	}
+	whole, err := l.wholeList(ctx, resource, namespace)
+	return filter.Keep(whole.objects), whole.denied, err
+}
+
+func (l *look) fetch(ctx context.Context, resource kubeapi.Resource, namespace string, filter kubeapi.Filter) (objects []*kubeapi.Object, denied bool, err error) {
 	if time.Since(l.memory.denials.get(resource.Ref(namespace, ""))) < denialLifetime {
 		return nil, true, nil
 	}

@@ -28,8 +28,7 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 	l := o.newLook(app.Query{Redactor: secrets.Redactor{Logs: lookup.Logs}})
 	l.thorough = true
 	resource, err := o.api.ResolveKind(ctx, cmp.Or(lookup.Kind, kubeapi.Deployments.Kind))
-	// A custom kind that is not installed has no objects; an unknown one without a group is a typo.
-	if _, unknown := errors.AsType[*kubeapi.UnknownKindError](err); unknown && strings.Contains(lookup.Kind, ".") {
+	if isNotInstalled(lookup.Kind, err) {
 		return l.gone(fmt.Sprintf("The cluster has no kind %s.", lookup.Kind)), nil
 	}
 	if err != nil {
@@ -43,15 +42,22 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 	if err != nil {
 		return app.Observation{}, err
 	}
-	routes, err := l.routesTo(ctx, object)
+	observation, err := l.observe(ctx, App{Objects: []*kubeapi.Object{object}})
 	if err != nil {
 		return app.Observation{}, err
 	}
-	observation, err := l.observe(ctx, App{Objects: []*kubeapi.Object{object}})
+	routes, err := l.routesTo(ctx, object)
+	observation.Warnings = l.warnings
 	if err == nil && len(routes) > 0 {
 		observation.Endpoints, err = endpointsOf(routes)
 	}
 	return observation, err
+}
+
+// isNotInstalled tells a custom kind that the cluster lacks from an unknown kind without a group, which is a typo.
+func isNotInstalled(kind string, err error) bool {
+	_, unknown := errors.AsType[*kubeapi.UnknownKindError](err)
+	return unknown && strings.Contains(kind, ".")
 }
 
 func (l *look) gone(note string) app.Observation {
@@ -78,17 +84,26 @@ func (l *look) whyGone(ctx context.Context, ref kubeapi.Ref) string {
 
 // routesTo finds the Services that select a workload's pods, and the Ingresses that lead to those.
 func (l *look) routesTo(ctx context.Context, object *kubeapi.Object) ([]*kubeapi.Object, error) {
-	read := ruleFor(object.Resource)
-	if read == nil {
-		return nil, nil
+	var podLabels []labels.Set
+	if read := ruleFor(object.Resource); read != nil {
+		w, err := read(object)
+		if err != nil {
+			return nil, err
+		}
+		podLabels = append(podLabels, w.template.Labels)
+	} else if !object.BuiltIn() {
+		for _, pod := range l.pods {
+			podLabels = append(podLabels, pod.Labels)
+		}
 	}
-	w, err := read(object)
-	if err != nil {
-		return nil, err
+	if len(podLabels) == 0 {
+		return nil, nil
 	}
 	var names []string
 	services, err := matching(ctx, l, kubeapi.Services, object.Namespace, func(service corev1.Service) bool {
-		selects := len(service.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(w.template.Labels))
+		selects := len(service.Spec.Selector) > 0 && slices.ContainsFunc(podLabels, func(set labels.Set) bool {
+			return labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(set)
+		})
 		if selects {
 			names = append(names, service.Name)
 		}
@@ -128,7 +143,7 @@ func matching[T any](ctx context.Context, l *look, resource kubeapi.Resource, na
 	return kept, err
 }
 
-// fleetKinds are the kinds that count as apps in a list.
+// fleetKinds are the kinds that count as apps in a list that names none.
 var fleetKinds = []kubeapi.Resource{kubeapi.Deployments, kubeapi.StatefulSets, kubeapi.DaemonSets, kubeapi.Jobs, kubeapi.CronJobs}
 
 // List judges every workload of a namespace, or of all, from one list of each resource. It reads no logs.
@@ -140,10 +155,14 @@ func (o *Observer) List(ctx context.Context, filter app.Filter) (app.Fleet, erro
 	l := o.newLook(app.Query{})
 	l.fleet, l.fleetScope = map[kubeapi.Resource]fleetList{}, filter.Scope
 	fleet := app.Fleet{Apps: map[string]app.Facts{}}
+	kinds, err := l.kindsOf(ctx, filter)
+	if err != nil {
+		return app.Fleet{}, err
+	}
 	denials := 0
-	for _, resource := range fleetKinds {
+	for _, resource := range kinds {
 		objects, err := o.api.List(ctx, resource, filter.Scope, kubeapi.Filter{Labels: selector})
-		if kubeapi.IsForbidden(err) && denials < len(fleetKinds)-1 {
+		if kubeapi.IsForbidden(err) && denials < len(kinds)-1 {
 			denials++
 			l.warnDenied(resource, filter.Scope)
 			continue
@@ -164,6 +183,27 @@ func (o *Observer) List(ctx context.Context, filter app.Filter) (app.Fleet, erro
 	}
 	fleet.Warnings = l.warnings
 	return fleet, nil
+}
+
+func (l *look) kindsOf(ctx context.Context, filter app.Filter) ([]kubeapi.Resource, error) {
+	if len(filter.Kinds) == 0 {
+		return fleetKinds, nil
+	}
+	var kinds []kubeapi.Resource
+	for _, name := range filter.Kinds {
+		resource, err := l.api.ResolveKind(ctx, name)
+		switch {
+		case isNotInstalled(name, err):
+			l.warn(app.Warning{Summary: "A kind is not installed", Detail: fmt.Sprintf("The cluster has no kind %s, so no app of it is listed.", name)})
+		case err != nil:
+			return nil, err
+		case resource.SameKind(kubeapi.Secrets):
+			return nil, errors.New("a Secret is no app, and is never listed")
+		case !slices.Contains(kinds, resource):
+			kinds = append(kinds, resource)
+		}
+	}
+	return kinds, nil
 }
 
 // fleetList is a resource in the fleet's whole scope, which is fetched when a workload first needs some of it.

@@ -97,7 +97,7 @@ func readJob(object *kubeapi.Object) (*workload, error) {
 // isQueued tells a suspension by an admission queue from one by a person. Kueue's users often write suspend: true
 // themselves. Any other queue's webhook sets it as the object is created, and so no manager owns it.
 func isQueued(meta metav1.ObjectMeta) bool {
-	return meta.Labels["kueue.x-k8s.io/queue-name"] != "" || meta.Generation == 1 && len(meta.ManagedFields) > 0 && !setBy(meta, "", "suspend")
+	return meta.Labels["kueue.x-k8s.io/queue-name"] != "" || meta.Generation == 1 && len(meta.ManagedFields) > 0 && !setBy(meta, "", "spec", "suspend")
 }
 
 // readPod treats a bare pod as a workload of one.
@@ -107,7 +107,7 @@ func readPod(object *kubeapi.Object) (*workload, error) {
 		return nil, err
 	}
 	w := newWorkload(object, pod.ObjectMeta, nil, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
-	w.pod, w.Expected, w.platformState = &pod, new(1), string(pod.Status.Phase)
+	w.pods, w.Expected, w.platformState = []*corev1.Pod{&pod}, new(1), string(pod.Status.Phase)
 	w.RunsToEnd = pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.Annotations["helm.sh/hook"]+pod.Annotations["argocd.argoproj.io/hook"] != ""
 	if pod.Status.ObservedGeneration > 0 { // Kubelets before 1.34 do not report it.
 		w.observed(pod.Status.ObservedGeneration)

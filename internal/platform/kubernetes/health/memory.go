@@ -34,8 +34,11 @@ type memory struct {
 	logs syncMap[logRef, keptLog]
 	// denials holds when a list was last refused, by a Ref without a name.
 	denials syncMap[kubeapi.Ref, time.Time]
-	events  app.Snapshots[eventTopic, []*corev1.Event]
-	configs app.Snapshots[kubeapi.Ref, config]
+	// namespaces holds the lists in which the pods of custom objects are looked for, by a Ref without a name.
+	namespaces app.Snapshots[kubeapi.Ref, namespaceList]
+	firstLooks syncMap[rolloutID, firstLook]
+	events     app.Snapshots[eventTopic, []*corev1.Event]
+	configs    app.Snapshots[kubeapi.Ref, config]
 }
 
 // syncMap is a sync.Map with types. A missing key reads as the zero value.
@@ -56,6 +59,20 @@ type rolloutID struct {
 type earlierPolls struct {
 	firstPoll time.Time
 	podsSeen  map[types.UID]seenPod
+}
+
+// firstLook is when a wait first saw a custom object in some form, and a checksum of its status then.
+type firstLook struct {
+	at      time.Time
+	status  uint32
+	changed bool
+}
+
+func (m *memory) firstSeen(id rolloutID, status uint32) firstLook {
+	m.firstLooks.LoadOrStore(id, firstLook{at: time.Now(), status: status})
+	first := m.firstLooks.get(id)
+	first.changed = first.status != status
+	return first
 }
 
 type eventTopic struct {

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/health/custom"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
@@ -17,12 +20,13 @@ import (
 // It is an app.Inspector, an app.Lister and an app.ClusterReader.
 type Observer struct {
 	api    *kubeapi.Client
+	rules  custom.Rules
 	memory memory
 }
 
-// NewObserver returns an Observer that reads through api.
-func NewObserver(api *kubeapi.Client) *Observer {
-	return &Observer{api: api}
+// NewObserver returns an Observer that reads through api, and judges by the user's rules where there is one.
+func NewObserver(api *kubeapi.Client, rules custom.Rules) *Observer {
+	return &Observer{api: api, rules: rules}
 }
 
 // App is what the caller has read of an app.
@@ -50,7 +54,11 @@ type look struct {
 	// fleet, if set, holds whole lists that replace a request for each workload.
 	fleet      map[kubeapi.Resource]fleetList
 	fleetScope string
-	warnings   []app.Warning
+	// inOwner is true while the workloads of a custom object are judged.
+	inOwner bool
+	// pods are those of the last object that was observed.
+	pods     []*corev1.Pod
+	warnings []app.Warning
 }
 
 func (o *Observer) newLook(query app.Query) *look {
@@ -63,6 +71,7 @@ type verdict struct {
 	master      app.Master
 	lastFailure *app.Failure
 	instances   []app.Instance
+	pods        []*corev1.Pod
 	// stopDeclared is true if our own definition paused or suspended the object.
 	stopDeclared bool
 	// sources tell what the object's instances could know.
@@ -77,6 +86,7 @@ func (l *look) observe(ctx context.Context, live App) (app.Observation, error) {
 		if err != nil {
 			return app.Observation{}, err
 		}
+		l.pods = judged.pods
 		verdicts, instances = append(verdicts, judged), append(instances, judged.instances...)
 	}
 	for _, ref := range live.Missing {
@@ -100,8 +110,10 @@ func (l *look) judge(ctx context.Context, object *kubeapi.Object) (verdict, erro
 		}
 	case object.SameKind(kubeapi.CronJobs):
 		judged, err = l.judgeCronJob(ctx, object)
+	case !object.BuiltIn():
+		judged, err = l.judgeCustom(ctx, object)
 	default:
-		judged, err = l.judgeAuxiliary(object)
+		judged, err = judgeAuxiliary(object)
 	}
 	if object.Meta.DeletionTimestamp != nil {
 		summary := "it is being deleted"

@@ -3,12 +3,14 @@ package health
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -58,12 +60,10 @@ func (v verdict) hasAppWords() bool {
 
 // learnConfigs reads the Secrets and ConfigMaps that a workload's pods read or mount. A pod of an
 // earlier revision, or one that a webhook has changed, may have others than the template.
-func (l *look) learnConfigs(ctx context.Context, w *workload, pods []*corev1.Pod) []source {
+func (l *look) learnConfigs(ctx context.Context, uses map[kubeapi.Ref]configUse, pods []*corev1.Pod) []source {
 	var sources []source
 	// firstRun is when the earliest run began whose termination message is still there.
 	firstRun := l.now
-	uses := map[kubeapi.Ref]configUse{}
-	addUses(uses, w.meta.Namespace, w.template.Spec)
 	for _, pod := range pods {
 		addUses(uses, pod.Namespace, pod.Spec)
 		for _, c := range containersOf(pod) {
@@ -80,6 +80,7 @@ func (l *look) learnConfigs(ctx context.Context, w *workload, pods []*corev1.Pod
 	for key, use := range uses {
 		config, err := l.readConfig(ctx, key)
 		switch {
+		case err != nil && use.byController:
 		case kubeapi.IsNotFound(err) && (use.optional || key.Kind != kubeapi.Secrets.Kind):
 		case kubeapi.IsNotFound(err):
 			sources = append(sources, unreadable(key, "no longer exists"))
@@ -95,6 +96,34 @@ func (l *look) learnConfigs(ctx context.Context, w *workload, pods []*corev1.Pod
 	return sources
 }
 
+func usesOf(w *workload) map[kubeapi.Ref]configUse {
+	uses := map[kubeapi.Ref]configUse{}
+	addUses(uses, w.meta.Namespace, w.template.Spec)
+	return uses
+}
+
+// learnCustomConfigs reads the Secrets that a custom object's spec names, and those of its pods: its controller's words may quote any of them.
+func (l *look) learnCustomConfigs(ctx context.Context, c *customObject) []source {
+	uses := map[kubeapi.Ref]configUse{}
+	definition.WalkStrings(c.tree["spec"], func(path definition.Path, name string) {
+		// The names in use are secretName, passwordSecret, secretKeyRef.name, secrets[0].name and the like.
+		if c.object.Namespaced && namesSecret.MatchString(path.String()) && len(validation.IsDNS1123Subdomain(name)) == 0 && len(uses) < maxNamedSecrets {
+			uses[kubeapi.Secrets.Ref(c.meta.Namespace, name)] = configUse{optional: true, byController: !c.reading.Words.FromApp()}
+		}
+	})
+	sources := l.learnConfigs(ctx, uses, c.pods)
+	if c.reading.Words.FromApp() {
+		return append(sources, func(known *secrets.Known) {
+			known.LogCommand(fmt.Sprintf("kubectl describe -n %s %s.%s %s", c.meta.Namespace, c.object.Plural, c.object.Group, c.meta.Name))
+		})
+	}
+	return sources
+}
+
+const maxNamedSecrets = 20
+
+var namesSecret = regexp.MustCompile(`(?i)secret(name|ref)?$|secret(s\[\d+\]|keyref|ref)?\.name$`)
+
 func unreadable(key kubeapi.Ref, why string) source {
 	return func(known *secrets.Known) { known.Unreadable(key.String() + " " + why) }
 }
@@ -104,12 +133,15 @@ type configUse struct {
 	// variables names the variable of each entry that has one. With envFrom, the name of "" is the prefix of all.
 	variables map[string]string
 	optional  bool
+	// byController is true if no app is known to read it, so that it is no reason to withhold an app's words.
+	byController bool
 }
 
 func addUses(uses map[kubeapi.Ref]configUse, namespace string, pod corev1.PodSpec) {
 	use := func(resource kubeapi.Resource, name string, optional *bool, entryAndVariable ...string) {
 		key := resource.Ref(namespace, name)
 		used := uses[key]
+		used.byController = false
 		if used.optional = optional != nil && *optional; len(entryAndVariable) > 0 {
 			put(&used.variables, entryAndVariable[0], entryAndVariable[1])
 		}

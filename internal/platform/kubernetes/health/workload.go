@@ -27,8 +27,8 @@ type workload struct {
 	meta     metav1.ObjectMeta
 	selector *metav1.LabelSelector
 	template corev1.PodTemplateSpec
-	// pod is set if the object is itself a pod.
-	pod *corev1.Pod
+	// pods is set where no selector finds them: for a bare pod, and for those that a custom object owns itself.
+	pods []*corev1.Pod
 
 	observedGeneration *int64
 	revision           string
@@ -152,16 +152,27 @@ func writtenAt(meta metav1.ObjectMeta) time.Time {
 
 // declares reports whether the provider's own definition sets a field of the spec.
 func declares(meta metav1.ObjectMeta, field string) bool {
-	return setBy(meta, manifest.FieldManager, field)
+	return setBy(meta, manifest.FieldManager, "spec", field)
 }
 
 // setBy takes the start of a field manager's name.
-func setBy(meta metav1.ObjectMeta, manager, field string) bool {
+func setBy(meta metav1.ObjectMeta, manager string, path ...string) bool {
 	return slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		var owned fieldpath.Set
-		return strings.HasPrefix(entry.Manager, manager) && entry.FieldsV1 != nil &&
-			owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) == nil && owned.Has(fieldpath.MakePathOrDie("spec", field))
+		return strings.HasPrefix(entry.Manager, manager) && owns(entry, path...)
 	})
+}
+
+// owns reports whether a manager owns a field, or anything below it.
+func owns(entry metav1.ManagedFieldsEntry, path ...string) bool {
+	owned := &fieldpath.Set{}
+	if entry.FieldsV1 == nil || owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
+		return false
+	}
+	for _, name := range path[:len(path)-1] {
+		owned = owned.WithPrefix(fieldpath.PathElement{FieldName: &name})
+	}
+	last := fieldpath.PathElement{FieldName: &path[len(path)-1]}
+	return owned.Members.Has(last) || !owned.WithPrefix(last).Empty()
 }
 
 // masterOf picks the controller that stands for an app: that of the workload in most need of
