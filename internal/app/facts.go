@@ -70,6 +70,8 @@ type Component struct {
 	// Auxiliary is true for an object without instances, such as a custom
 	// resource. It counts for the app's state and the wait, but is not listed.
 	Auxiliary bool
+	// Operated is true if an operator runs the instances, and so may replace them after any write.
+	Operated bool
 	// FailedStarts counts the current revision's, recovered or not.
 	FailedStarts int
 	// Problems are those that hold now, of the current revision.

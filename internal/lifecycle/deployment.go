@@ -57,7 +57,8 @@ func (d *deployment) trustHealthy(facts app.Facts) {
 		return
 	}
 	for _, component := range facts.Components {
-		d.steady[component.Key] = component.State().Healthy() && d.work.change.Objects[component.Key] < app.ActionScale
+		action := d.work.change.Objects[component.Key]
+		d.steady[component.Key] = component.State().Healthy() && (action == app.ActionNone || action < app.ActionScale && !component.Operated)
 	}
 }
 

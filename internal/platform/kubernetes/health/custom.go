@@ -44,7 +44,7 @@ func (l *look) judgeCustom(ctx context.Context, object *kubeapi.Object) (verdict
 		return verdict{}, err
 	}
 	c := &customObject{object: object, tree: tree, meta: head.ObjectMeta, reading: l.rules.Read(object.Kind+"."+object.Group, tree)}
-	c.Key, c.RunsToEnd = object.String(), c.reading.RunsToEnd
+	c.Key, c.RunsToEnd, c.Operated = object.String(), c.reading.RunsToEnd, true
 	c.Stale = l.whyStale(c)
 
 	// A refresh spends no request on an object that no controller has ever reported on.

@@ -75,9 +75,11 @@ func TestOperatorsApp(t *testing.T) {
 	t.Parallel()
 	o, w := installSites(t), tfcli.New(t)
 	o.start(t)
-	const crash = "echo cannot reach $DB; exit 7"
+	// It is ready for a moment, which only stable_for sees through.
+	const crash = "sleep 1; echo cannot reach $DB; exit 7"
+	const wait = `stable_for = "4s", blocked_for = "2s", max_failures = 2`
 	configure := func(image, script, more string) {
-		w.Config(o.ProviderBlock(), strings.Replace(resource("site", o.Namespace, o.site(image, script), `stable_for = "3s", blocked_for = "2s"`), "timeouts", more+"\ntimeouts", 1))
+		w.Config(o.ProviderBlock(), strings.Replace(resource("site", o.Namespace, o.site(image, script), wait), "timeouts", more+"\ntimeouts", 1))
 	}
 	configure(cluster.Image, stayUp, "")
 	w.Apply()
@@ -129,9 +131,9 @@ output "seen" {
 		t.Errorf("the data sources give %q", seen)
 	}
 
-	configure(cluster.Image, stayUp, "")
+	configure(cluster.OtherImage, stayUp, "")
 	w.Apply()
-	w.Config(o.RestrictedUser(`[{apiGroups: [`+o.group+`], resources: [sites], verbs: [get]}]`).ProviderBlock(), resource("site", o.Namespace, o.site(cluster.Image, stayUp), `stable_for = "3s", blocked_for = "2s"`))
+	w.Config(o.RestrictedUser(`[{apiGroups: [`+o.group+`], resources: [sites], verbs: [get]}]`).ProviderBlock(), resource("site", o.Namespace, o.site(cluster.OtherImage, stayUp), wait))
 	w.ExpectEmptyPlan()
 }
 
