@@ -70,7 +70,7 @@ harness: build
 	@go build -o .build/ ./internal/test/cluster/cmd/withclusters
 
 test: harness ## Start the clusters and run the tests (narrow it with CLUSTERS, PACKAGES and TESTFLAGS)
-	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider >/dev/null
+	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider spark flink $(if $(APPDEPLOY_TEST_FULL),spark3 flink2) >/dev/null
 	GOGC=300 .build/withclusters $(CLUSTERS) -- $(GO_TEST) $(TESTFLAGS) $(PACKAGES)
 
 testacc fault-sweep: export APPDEPLOY_TEST_FULL := 1

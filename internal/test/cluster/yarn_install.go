@@ -29,7 +29,7 @@ func javaHome() string {
 
 func installYARN(ctx context.Context) error {
 	err := programs.Install(ctx,
-		programs.Debian{Package: "openjdk-17-jre-headless"},
+		programs.Debian{Package: "openjdk-17-jdk-headless"},
 		programs.Debian{Package: "maven", Command: "mvn"},
 		programs.Debian{Package: "krb5-kdc", Command: "krb5kdc"},
 		programs.Debian{Package: "krb5-admin-server", Command: "kadmin.local"},
@@ -46,25 +46,16 @@ func installYARN(ctx context.Context) error {
 
 func installHadoop(ctx context.Context) error {
 	fmt.Fprintln(os.Stderr, "Installing Hadoop with Maven")
-	if err := os.MkdirAll(programs.CacheDir(), 0o755); err != nil {
-		return err
-	}
-	staging, err := os.MkdirTemp(programs.CacheDir(), "installing-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(staging)
-	pom, jars := filepath.Join(staging, "pom.xml"), filepath.Join(staging, "jars")
-	if err := os.WriteFile(pom, hadoopPOM, 0o644); err != nil {
-		return err
-	}
-	maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom,
-		"dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+jars)
-	if printed, err := maven.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", maven, err, printed)
-	}
-	if err := os.Rename(jars, hadoopJars()); err != nil && !os.IsExist(err) {
-		return err
-	}
-	return nil
+	return programs.InstallAt(hadoopJars(), func(jars string) error {
+		pom := filepath.Join(filepath.Dir(jars), "pom.xml")
+		if err := os.WriteFile(pom, hadoopPOM, 0o644); err != nil {
+			return err
+		}
+		maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom,
+			"dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+jars)
+		if printed, err := maven.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", maven, err, printed)
+		}
+		return nil
+	})
 }

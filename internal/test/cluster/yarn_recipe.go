@@ -71,6 +71,8 @@ func (l yarnLayout) ZooKeeperPort() int { return l.ports }
 func (l yarnLayout) NodePort() int      { return l.ports + 1 }
 func (l yarnLayout) LocalizerPort() int { return l.ports + 2 }
 func (l yarnLayout) KDCPort() int       { return l.ports + 3 }
+func (l yarnLayout) HDFSPort() int      { return l.ports + 4 }
+func (l yarnLayout) WebHDFSPort() int   { return l.ports + 5 }
 func (l yarnLayout) Realm() string      { return "APPDEPLOY.TEST" }
 func (l yarnLayout) confDir() string    { return filepath.Join(l.Dir, "conf") }
 func (l yarnLayout) krb5Conf() string   { return filepath.Join(l.confDir(), "krb5.conf") }

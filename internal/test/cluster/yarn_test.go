@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -21,5 +22,16 @@ func TestYARNRecordsWritesThroughEitherResourceManager(t *testing.T) {
 	y.Applications()
 	if writes := y.Writes(); len(writes) != 3 || len(y.Requests()) != 3 {
 		t.Errorf("want one write to the active and a redirected one to the standby, got %v", y.Requests())
+	}
+}
+
+func TestHDFSListsWhatAUserMade(t *testing.T) {
+	Long(t)
+	hdfs := YARN(t).HDFS()
+	if files := hdfs.Files(hdfs.Home); len(files) != 0 {
+		t.Errorf("a new home holds %v", files)
+	}
+	if status := hdfs.Send(http.MethodGet, hdfs.Home, "GETFILESTATUS"); !strings.Contains(status, hdfs.yarn.User) {
+		t.Errorf("the home is not the user's: %s", status)
 	}
 }

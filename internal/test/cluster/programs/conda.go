@@ -43,23 +43,8 @@ func (c Conda) Install(ctx context.Context) error {
 		return fmt.Errorf("installing %s needs micromamba on PATH", c)
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s from conda-forge\n", c)
-	if err := os.MkdirAll(CacheDir(), 0o755); err != nil {
-		return err
-	}
-	// The rename at the end keeps an interrupted or concurrent install from leaving half a package.
-	staging, err := os.MkdirTemp(CacheDir(), "installing-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(staging)
-	prefix := filepath.Join(staging, "prefix")
-	err = runQuietly(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", c.Package+"="+c.Version))
-	if err != nil {
-		return fmt.Errorf("installing %s: %w", c, err)
-	}
-	if err := os.Rename(prefix, c.Dir()); err != nil && !c.Installed() {
-		return err
-	}
-	return nil
+	return InstallAt(c.Dir(), func(prefix string) error {
+		return runQuietly(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", c.Package+"="+c.Version))
+	})
 }

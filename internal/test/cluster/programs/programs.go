@@ -25,6 +25,14 @@ var (
 	KubernetesProvider = Conda{Package: "terraform-provider-kubernetes", Version: "3.1.0", Command: "terraform-provider-kubernetes_v3.1.0"}
 )
 
+// The engines that run on YARN. `make test` has Spark and Flink, and `make testacc` the other two as well.
+var (
+	Spark  = PyPI{Package: "pyspark", Version: "4.0.1", Jars: "pyspark/jars"}
+	Spark3 = PyPI{Package: "pyspark", Version: "3.5.9", Jars: "pyspark/jars"}
+	Flink  = PyPI{Package: "apache-flink-libraries", Version: "1.20.1", Jars: "pyflink/lib"}
+	Flink2 = PyPI{Package: "apache-flink-libraries", Version: "2.3.0", Jars: "pyflink/lib"}
+)
+
 const kubernetesVersion = "1.34.3"
 
 // Program is something that can be put on this machine.
@@ -53,6 +61,27 @@ func CacheDir() string {
 		base = os.TempDir()
 	}
 	return filepath.Join(base, "terraform-provider-appdeploy")
+}
+
+// InstallAt has fill make a file or folder, and then moves that to its place in CacheDir. So an interrupted or
+// concurrent install never leaves half a program.
+func InstallAt(target string, fill func(path string) error) error {
+	if err := os.MkdirAll(CacheDir(), 0o755); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(CacheDir(), "installing-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	path := filepath.Join(staging, filepath.Base(target))
+	if err := fill(path); err != nil {
+		return fmt.Errorf("installing %s: %w", filepath.Base(target), err)
+	}
+	if err := os.Rename(path, target); err != nil && !os.IsExist(err) {
+		return err
+	}
+	return nil
 }
 
 // runQuietly shows an installer's output only when it fails.

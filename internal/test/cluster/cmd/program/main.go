@@ -12,7 +12,16 @@ import (
 	"terraform-provider-appdeploy/internal/test/cluster/programs"
 )
 
-var byName = map[string]programs.Conda{
+type pinned interface {
+	programs.Program
+	Path() string
+}
+
+var byName = map[string]pinned{
+	"spark":               programs.Spark,
+	"spark3":              programs.Spark3,
+	"flink":               programs.Flink,
+	"flink2":              programs.Flink2,
 	"terraform":           programs.Terraform,
 	"oldest-terraform":    programs.OldestTerraform,
 	"tofu":                programs.OpenTofu,

@@ -1,0 +1,68 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+
+/**
+ * The tests' Spark job. The first argument says what it does:
+ *
+ * <pre>
+ * batch              counts once, and ends
+ * stream             counts every second, for ever
+ * throw MESSAGE      counts once, and then the driver throws
+ * hog                runs tasks that take memory until YARN kills their executors, for ever
+ * echo FILE ARG...   writes each ARG, the setting spark.test.text, the variable TEXT, and TEXT and note.txt as an
+ *                    executor sees them, with a zero byte between them, and ends
+ * </pre>
+ */
+public class SparkJob {
+  public static void main(String[] args) throws Exception {
+    JavaSparkContext spark = new JavaSparkContext(new SparkConf());
+    switch (args[0]) {
+      case "batch" -> count(spark);
+      case "stream" -> {
+        while (true) {
+          count(spark);
+          Thread.sleep(1000);
+        }
+      }
+      case "throw" -> {
+        count(spark);
+        throw new IllegalStateException(args[1]);
+      }
+      case "hog" -> {
+        while (true) {
+          try {
+            spark.parallelize(List.of(1), 1).foreach(n -> hog());
+          } catch (Exception aborted) {
+            Thread.sleep(1000);
+          }
+        }
+      }
+      case "echo" -> {
+        List<String> seen = new ArrayList<>(Arrays.asList(args).subList(2, args.length));
+        seen.add(spark.getConf().get("spark.test.text"));
+        seen.add(System.getenv("TEXT"));
+        seen.addAll(spark.parallelize(List.of(1), 1)
+            .flatMap(n -> List.of(System.getenv("TEXT"), Files.readString(Path.of("note.txt"))).iterator()).collect());
+        Files.writeString(Path.of(args[1]), String.join("\0", seen));
+      }
+      default -> throw new IllegalArgumentException(args[0]);
+    }
+    spark.stop();
+  }
+
+  static void count(JavaSparkContext spark) {
+    spark.parallelize(List.of(1, 2, 3), 2).map(n -> n + 1).count();
+  }
+
+  /** Takes 2 GB outside the heap, where only YARN sets a limit. */
+  static void hog() throws Exception {
+    long size = 2L << 30;
+    org.apache.spark.unsafe.Platform.setMemory(org.apache.spark.unsafe.Platform.allocateMemory(size), (byte) 1, size);
+    Thread.sleep(60_000);
+  }
+}
