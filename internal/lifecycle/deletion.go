@@ -75,6 +75,8 @@ func (ds dependents) warning(summary, lead string) []app.Warning {
 }
 
 func (ds dependents) goingWarning() []app.Warning {
+	// One that goes with several objects, such as its owner and its Namespace, is named once.
+	ds = slices.CompactFunc(slices.Clone(ds), func(a, b app.Dependent) bool { return a.Name == b.Name })
 	return ds.warning("A deletion takes other objects with it", "Each line has an object that is deleted or recreated, and what goes with it:")
 }
 

@@ -192,6 +192,9 @@ func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("it is still being deleted%s: %w", holdUp(last), ctx.Err())
 	}
+	if kind := definedKind(doomed.tree); err == nil && doomed.SameKind(kubeapi.CRDs) {
+		return c.api.ForgetKind(ctx, kind.Group, kind.Kind)
+	}
 	return err
 }
 

@@ -117,7 +117,13 @@ func (r *release) restartsAfter(ctx context.Context, config app.Object, live *li
 	restartsDue := map[string]string{}
 	readers := r.readersOf(config)
 	// A config that was deleted from outside has differences if it comes back in another form.
-	if len(readers) == 0 || live == nil && len(diffs) == 0 {
+	// Otherwise a new one matters only to pods that could start without it.
+	if live == nil && len(diffs) == 0 {
+		readers = slices.DeleteFunc(readers, func(reader app.Object) bool {
+			return !r.restarts[reader.Key] || !slices.Contains(manifest.OptionalReferences(reader.Normal), keyOf(config))
+		})
+	}
+	if len(readers) == 0 {
 		return restartsDue, nil
 	}
 	changes := live == nil || !sameContent(r.updateBody(config, live, diffs), live.tree, diffs)

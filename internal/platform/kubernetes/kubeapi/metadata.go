@@ -5,13 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
+
+	"terraform-provider-appdeploy/internal/app"
 )
 
 // acceptMetadata leaves out specs and Secrets' data. An aggregated API that cannot do so sends whole objects.
@@ -89,3 +94,21 @@ func (c *Client) NamespacedKinds(ctx context.Context) (kinds []Resource, unanswe
 
 // IsUnserved reports that a collection or an API version that discovery named no longer exists.
 func IsUnserved(err error) bool { return hasCode(err, http.StatusNotFound) }
+
+// ForgetKind drops a deleted CRD's kind from the cache, once discovery no longer lists it. Until then a read
+// would get a plain 404, which is no proof that an object is gone.
+func (c *Client) ForgetKind(ctx context.Context, group, kind string) error {
+	for began := time.Now(); ; {
+		c.kinds.mu.Lock()
+		maps.DeleteFunc(c.kinds.served, func(apiVersion string, _ []metav1.APIResource) bool { return strings.HasPrefix(apiVersion, group+"/") })
+		c.kinds.mu.Unlock()
+		_, served, _ := c.findInGroups(ctx, func(name string) bool { return name == group }, Resource{Group: group, Kind: kind}.SameKind)
+		// Someone may have installed it again.
+		if !served || time.Since(began) > newKindTimeout {
+			return nil
+		}
+		if err := app.Pause(ctx, newKindPoll); err != nil {
+			return err
+		}
+	}
+}

@@ -38,6 +38,7 @@ func (Format) Classify(comparison app.Comparison) app.Change {
 			change.MovesEndpoints = change.MovesEndpoints || movesEndpoints(object, !exists || action == app.ActionRecreate, comparison.Diffs[object.Key])
 		}
 	}
+	c.markEndpoints(change.Objects)
 	wanted := comparison.To.ByKey()
 	for key, object := range c.from {
 		if _, stays := wanted[key]; !stays {
@@ -77,7 +78,7 @@ func (c classifier) actionFor(running, wanted app.Object) app.Action {
 	for _, difference := range c.Diffs[wanted.Key] {
 		needed := app.ActionUpdate
 		switch path := difference.Path; {
-		case needsRecreation(kind, running.Normal, wanted.Normal, difference):
+		case needsRecreation(kind, running.Normal, wanted.Normal, difference) && !lowersUnmetRequest(c.memo.Records[wanted.Key].Capacity, difference):
 			return app.ActionRecreate
 		case rollsOut(key) && path.Under(template...) && rolloutBlocker(wanted.Normal) == "",
 			c.memo.Records[wanted.Key].Held && rolloutBlocker(wanted.Normal) == "" && (path.Is("spec", "paused") || path.Under("spec", "updateStrategy")),
@@ -107,6 +108,15 @@ func (c classifier) changedConfig(read Key) bool {
 	return (runs || !listed) && slices.ContainsFunc(c.Diffs[read.String()], func(difference definition.Difference) bool { return IsContent(difference.Path) })
 }
 
+func (c classifier) addedConfig(read Key) bool {
+	_, exists := c.from[read.String()]
+	if runs, listed := c.hooks[read.String()]; exists || listed && !runs {
+		return false
+	}
+	_, wanted := c.To.Find(read.String())
+	return wanted
+}
+
 func (c classifier) restarts() map[string]bool {
 	restarts := map[string]bool{}
 	for _, object := range c.To.Objects {
@@ -114,7 +124,7 @@ func (c classifier) restarts() map[string]bool {
 			continue
 		}
 		if c.Restart != "" || c.redeploysFailed(object) || slices.Contains(c.memo.PendingRestarts, object.Key) ||
-			slices.ContainsFunc(ConfigReferences(object.Normal), c.changedConfig) {
+			slices.ContainsFunc(ConfigReferences(object.Normal), c.changedConfig) || slices.ContainsFunc(OptionalReferences(object.Normal), c.addedConfig) {
 			restarts[object.Key] = true
 		}
 	}

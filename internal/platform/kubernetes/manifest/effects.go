@@ -56,6 +56,8 @@ func (c classifier) reasons(running, wanted app.Object, action app.Action) []str
 	for _, read := range ConfigReferences(wanted.Normal) {
 		if c.changedConfig(read) {
 			reasons = append(reasons, read.String()+" changed")
+		} else if c.addedConfig(read) {
+			reasons = append(reasons, read.String()+" is added")
 		}
 	}
 	if slices.Contains(c.memo.PendingRestarts, wanted.Key) {

@@ -32,6 +32,8 @@ type Record struct {
 	Assigned map[string]string `json:"assigned,omitempty"`
 	// Additions has a fingerprint of each part that a controller or webhook has put into an atomic value.
 	Additions []string `json:"additions,omitempty"`
+	// Capacity is a claim's, while it has not grown to the size that it requests.
+	Capacity string `json:"capacity,omitempty"`
 	// Held is true while a paused rollout keeps pods on an old template.
 	Held bool `json:"held,omitempty"`
 	// Scaled is true while a declared count was last set by someone else's scaling.
@@ -39,7 +41,7 @@ type Record struct {
 }
 
 func (m *Memo) store(key string, updated Record) {
-	if len(updated.Rewrites)+len(updated.Additions)+len(updated.Assigned) == 0 && !updated.Held && !updated.Scaled {
+	if len(updated.Rewrites)+len(updated.Additions)+len(updated.Assigned) == 0 && updated.Capacity == "" && !updated.Held && !updated.Scaled {
 		delete(m.Records, key)
 		return
 	}
@@ -141,7 +143,7 @@ func (m *Memo) note(declared app.Object, live definition.Object) {
 	updated.Held, updated.Scaled = holdsOutdatedPods(live), declaresReplicas(declared) && isScaledByOthers(live)
 	// A claim is bound some time after it is written.
 	if KeyOf(declared.Source).builtin() == kindClaim {
-		updated.Assigned = assignedValues(live, declared.Normal, earlier)
+		updated.Assigned, updated.Capacity = assignedValues(live, declared.Normal, earlier), unmetCapacity(live)
 	}
 	m.store(declared.Key, updated)
 }

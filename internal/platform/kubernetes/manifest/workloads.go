@@ -66,7 +66,12 @@ var configReferencePaths = map[string][]definition.Path{
 }
 
 // ConfigReferences returns the ConfigMaps and Secrets that a workload's containers read, in order.
-func ConfigReferences(workload definition.Object) []Key {
+func ConfigReferences(workload definition.Object) []Key { return configReferences(workload, false) }
+
+// OptionalReferences returns those of ConfigReferences without which the pods still start.
+func OptionalReferences(workload definition.Object) []Key { return configReferences(workload, true) }
+
+func configReferences(workload definition.Object, onlyOptional bool) []Key {
 	key := KeyOf(workload)
 	template := PodTemplatePath(key)
 	if template == nil && key.builtin() != kindPod {
@@ -77,7 +82,8 @@ func ConfigReferences(workload definition.Object) []Key {
 	for kind, patterns := range configReferencePaths {
 		for _, pattern := range patterns {
 			for _, path := range definition.Expand(pod, pattern) {
-				if name := secrets.StringAt(pod, path); name != "" {
+				reference, _ := definition.Get(pod, path[:len(path)-1])
+				if name := secrets.StringAt(pod, path); name != "" && (!onlyOptional || definition.At[bool](reference, "optional")) {
 					references = append(references, Key{Kind: kind, Namespace: key.Namespace, Name: name})
 				}
 			}

@@ -32,11 +32,12 @@ type world struct {
 // TestRandomDeletions changes, replaces and destroys random apps. go test -run RandomDeletions/7 plays one again.
 func TestRandomDeletions(t *testing.T) {
 	t.Parallel()
-	seeds := 4
-	if cluster.Full() {
-		seeds = 40
-	}
-	for seed := 1; seed <= seeds; seed++ {
+	// Seed 24 replaces an app with its CRD.
+	short := []int{1, 2, 3, 24}
+	for seed := 1; seed <= 40; seed++ {
+		if !cluster.Full() && !slices.Contains(short, seed) {
+			continue
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &world{site: newSite(t), random: rand.New(rand.NewPCG(uint64(seed), 0)), declared: map[string]string{}}
 			w.build()

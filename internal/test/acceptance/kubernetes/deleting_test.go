@@ -218,7 +218,9 @@ func TestEndpointsOutlastTheirServicesRecreation(t *testing.T) {
 	s.Send(http.MethodPost, "/api/v1/namespaces/"+s.Namespace+"/endpoints", endpoints("theirs"))
 
 	s.configure(documents(services("clusterIP: None"), endpoints("ours, "+wave(-1))), quickWait)
-	s.tf.Plan().ExpectWarning(s.key("Endpoints", "ours"), s.key("Endpoints", "theirs"))
+	plan := s.tf.Plan()
+	plan.ExpectWarning(s.key("Endpoints", "ours"), s.key("Endpoints", "theirs"))
+	expect(t, "the action", plan.Change(address).After.LastChange.Objects[s.key("Endpoints", "ours")], "recreate")
 	s.tf.Apply(tfcli.PlanFile)
 	for _, name := range []string{"ours", "theirs"} {
 		expect(t, "the subsets of "+name, len(fetch[struct{ Subsets []struct{} }](s, "endpoints", name).Subsets), 1)

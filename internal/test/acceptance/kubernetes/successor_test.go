@@ -106,3 +106,15 @@ func TestReadersRestartAfterAnImmutableConfigWasLeftDeleted(t *testing.T) {
 	s.change("restart", release("b"), quickWait)
 	s.expectPodsReplaced("web", pods)
 }
+
+func TestAddingAnOptionalConfigRestartsItsReaders(t *testing.T) {
+	s := newSite(t)
+	web := workload{name: "web", container: "envFrom: [{configMapRef: {name: settings, optional: true}}]"}.String()
+	s.deploy(web, quickWait)
+	pods := s.pods("web")
+	s.change("update", documents(web, configMap("unread", "a")), quickWait)
+	s.expectPodsKept("web", pods)
+	s.change("restart", documents(web, configMap("unread", "a"), configMap("settings", "a")), quickWait)
+	s.expectPodsReplaced("web", pods)
+	s.tf.ExpectEmptyPlan()
+}

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -72,4 +73,23 @@ func TestAClaimInUseIsNotDeleted(t *testing.T) {
 	s.awaitPods("web", 0)
 	s.change("recreate", documents(volumes, s.claimOf("data", "-b", "1Gi"), web("1")), quickWait, allowLoss)
 	expect(t, "the volume", fetch[corev1.PersistentVolumeClaim](s, claims, "data").Spec.VolumeName, s.Namespace+"-b")
+}
+
+// No driver here resizes a volume, so a claim's growth stays unmet, as after a failure.
+func TestAnUnmetGrowthIsCorrectedInPlace(t *testing.T) {
+	s := newSite(t)
+	const classes = "/apis/storage.k8s.io/v1/storageclasses"
+	s.Send(http.MethodPost, classes, "metadata: {name: "+s.Namespace+"}\nprovisioner: none.example.com\nallowVolumeExpansion: true")
+	s.removeAtEnd(classes + "/" + s.Namespace)
+	s.Apply(s.volume("", ""))
+	s.deploy(s.claimOf("data", "", "1Gi"), noWait)
+	s.awaitBound("data")
+	uid := s.meta(claims, "data").UID
+	s.change("update", s.claimOf("data", "", "100Ti"), noWait)
+
+	s.change("update", s.claimOf("data", "", "100Gi"), noWait)
+	expect(t, "the claim", s.meta(claims, "data").UID, uid)
+	s.tf.ExpectEmptyPlan()
+	s.configure(s.claimOf("data", "", "1Gi"), noWait)
+	s.tf.PlanFails("allow_data_loss")
 }
