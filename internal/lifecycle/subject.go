@@ -44,7 +44,9 @@ func nameAtFault(id, text string) string {
 func keysIn(text string, keys []string) []string {
 	words := map[string]bool{}
 	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;()"'`, r) }) {
-		words[strings.TrimRight(word, ".:")] = true
+		if name := strings.TrimRight(word, ".:"); name != "" {
+			words[name] = true
+		}
 		// A name may hold colons too, as a ClusterRole's does.
 		if colon := strings.LastIndexByte(word, ':'); colon > 0 && strings.Contains(strings.TrimRight(word[colon:], "."), ".") {
 			words[word[:colon]] = true
@@ -53,19 +55,15 @@ func keysIn(text string, keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !words[key] })
 }
 
-// NameObjects adds to each warning's title the objects that its text is about. Terraform
-// prints only the first of several warnings with one title, so the others would be lost.
-func NameObjects(warnings []app.Warning, id string) []app.Warning {
-	if len(warnings) == 0 {
-		return nil
+// Title adds to a message's title the objects of an app that its text is about, unless it has a subject already.
+// Terraform prints only the first of several warnings with one title, so the others would be lost.
+func Title(id, summary, detail string) string {
+	keys := strings.Split(id, ",")
+	about := keysIn(detail, slices.Compact(slices.Sorted(slices.Values(keys))))
+	if len(about) == 0 || strings.Contains(summary, ": ") || len(keysIn(summary, keys)) > 0 {
+		return summary
 	}
-	keys, named := strings.Split(id, ","), slices.Clone(warnings)
-	for i, warning := range named {
-		if about := keysIn(warning.Detail, keys); len(about) > 0 && len(keysIn(warning.Summary, keys)) == 0 {
-			named[i].Summary += ": " + nameKeys(about)
-		}
-	}
-	return named
+	return summary + ": " + nameKeys(about)
 }
 
 // nameAmong names those of the keys that the id lists. Where it lists none, as a YARN service's does not list components, it names the app.

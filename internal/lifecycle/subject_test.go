@@ -2,8 +2,6 @@ package lifecycle
 
 import (
 	"testing"
-
-	"terraform-provider-appdeploy/internal/app"
 )
 
 func TestATitleNamesTheObjectsOfItsText(t *testing.T) {
@@ -16,7 +14,7 @@ func TestATitleNamesTheObjectsOfItsText(t *testing.T) {
 		"Deployment/a/web, Deployment/a/web2 are held": "Title: Deployment/a/web, Deployment/a/web2",
 		"Deployment/a/web3 is someone else's.":         "Title",
 	} {
-		if got := NameObjects([]app.Warning{{Summary: "Title", Detail: detail}}, id)[0].Summary; got != want {
+		if got := Title(id, "Title", detail); got != want {
 			t.Errorf("%q: got %q, want %q", detail, got, want)
 		}
 	}

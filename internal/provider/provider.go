@@ -163,6 +163,17 @@ func (p *appProvider) DataSources(context.Context) []func() datasource.DataSourc
 	return all
 }
 
+// reportOn is report for the app with an id. Each title names the objects that its message is about.
+func reportOn(id string, diagnostics *diag.Diagnostics, summary string, warnings []app.Warning, err error) {
+	for i, warning := range warnings {
+		warnings[i].Summary = lifecycle.Title(id, warning.Summary, warning.Detail)
+	}
+	if worded, is := errors.AsType[*lifecycle.Error](err); is {
+		worded.Summary = lifecycle.Title(id, worded.Summary, worded.Detail)
+	}
+	report(diagnostics, summary, warnings, err)
+}
+
 // report turns warnings and an error into diagnostics. summary is for an error
 // that has none of its own. None is attached to the definition attribute:
 // Terraform would print its source, with any secret in it.

@@ -57,10 +57,10 @@ func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private 
 	result, err := r.lifecycle().Refresh(ctx, prior)
 	if errors.Is(err, lifecycle.ErrSettingsUnknown) {
 		diagnostics.AddWarning("App not refreshed",
-			"The provider's settings are not known until apply, so this plan uses the saved state and status of "+prior.ID+".")
+			"The provider's settings are not known until apply, so this plan uses the saved state and status of "+lifecycle.Name(prior.ID)+".")
 		return state
 	}
-	report(diagnostics, "Unable to read the app", lifecycle.NameObjects(result.Warnings, prior.ID), err)
+	reportOn(prior.ID, diagnostics, "Unable to read the app", result.Warnings, err)
 	switch {
 	case err != nil:
 		return state

@@ -54,7 +54,7 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 		return
 	}
 	result, err := r.lifecycle().Create(logProgress(ctx, textOf(planned["id"])), request)
-	report(&resp.Diagnostics, "Unable to create the app", lifecycle.NameObjects(result.Warnings, textOf(planned["id"])), err)
+	reportOn(textOf(planned["id"]), &resp.Diagnostics, "Unable to create the app", result.Warnings, err)
 	if result.State == nil {
 		return
 	}
@@ -79,7 +79,7 @@ func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, re
 	} else {
 		result, err = r.lifecycle().Update(logProgress(ctx, prior.ID), prior, request)
 	}
-	report(&resp.Diagnostics, "Unable to update the app", lifecycle.NameObjects(result.Warnings, result.State.ID), err)
+	reportOn(textOf(planned["id"])+","+prior.ID, &resp.Diagnostics, "Unable to update the app", result.Warnings, err)
 
 	values := r.appliedValues(ctx, planned, saved, request.Wanted, result, err)
 	resp.State.Raw = tftypes.NewValue(req.Plan.Raw.Type(), values)
@@ -134,5 +134,5 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	ctx, cancel := context.WithTimeout(ctx, timeoutOf(saved, "delete", defaultDeleteTimeout))
 	defer cancel()
 	warnings, err := r.lifecycle().Destroy(ctx, prior, r.provider.session.Load().reason)
-	report(&resp.Diagnostics, "Unable to delete the app", lifecycle.NameObjects(warnings, prior.ID), err)
+	reportOn(prior.ID, &resp.Diagnostics, "Unable to delete the app", warnings, err)
 }

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -34,13 +33,12 @@ func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		r.saveRecord(ctx, prior, resp.Private, &resp.Diagnostics)
 		ctx, cancel := context.WithTimeout(ctx, readTimeout)
 		defer cancel()
-		report(&resp.Diagnostics, "Unable to plan", r.lifecycle().PlanDestroy(ctx, prior), nil)
+		reportOn(prior.ID, &resp.Diagnostics, "Unable to plan", r.lifecycle().PlanDestroy(ctx, prior), nil)
 		return
 	}
-	var replacedBy string
-	resp.Plan.Raw, replacedBy = r.plan(ctx, proposal{config: req.Config.Raw, state: req.State.Raw, proposed: req.Plan.Raw}, req.Private, &resp.Diagnostics)
-	if replacedBy != "" {
-		resp.RequiresReplace = path.Paths{path.Root(replacedBy)}
+	planned := r.plan(ctx, proposal{config: req.Config.Raw, state: req.State.Raw, proposed: req.Plan.Raw}, req.Private, &resp.Diagnostics)
+	if resp.Plan.Raw = planned.value; planned.replacedBy != "" {
+		resp.RequiresReplace = path.Paths{path.Root(planned.replacedBy)}
 	}
 }
 
@@ -49,17 +47,27 @@ type proposal struct {
 	config, state, proposed tftypes.Value
 }
 
-// plan returns the planned state and, for a replace, the name of the attribute that causes it.
-func (r *appResource) plan(ctx context.Context, p proposal, private privateState, diagnostics *diag.Diagnostics) (result tftypes.Value, replacedBy string) {
+// plannedState is the answer to a proposal.
+type plannedState struct {
+	value tftypes.Value
+	// isEmpty is true if value is the prior state. replacedBy names the attribute that causes a replace.
+	isEmpty    bool
+	replacedBy string
+}
+
+func (r *appResource) plan(ctx context.Context, p proposal, private privateState, diagnostics *diag.Diagnostics) plannedState {
 	config, saved, planned := attributesOf(p.config), attributesOf(p.state), attributesOf(p.proposed)
 	if source := sourceOf(saved); config[sourceOf(config)].IsNull() && !p.state.IsNull() {
 		// With ignore_changes = all, older CLIs leave out every argument that is also computed.
 		config[source] = saved[source]
 	}
-	planSource(planned, config, saved, false, true)
-	if !isSourceKnown(config) {
+	undecided := func() plannedState {
 		// The framework has marked every other computed value as unknown.
-		return tftypes.NewValue(p.proposed.Type(), planned), ""
+		planSource(planned, config, saved, lifecycle.Plan{}, true)
+		return plannedState{value: tftypes.NewValue(p.proposed.Type(), planned)}
+	}
+	if !isSourceKnown(config) {
+		return undecided()
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -71,7 +79,7 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 		prior = r.loadState(ctx, saved, private, diagnostics)
 	}
 	if diagnostics.HasError() {
-		return p.proposed, ""
+		return plannedState{value: p.proposed}
 	}
 	var plan lifecycle.Plan
 	var err error
@@ -82,26 +90,29 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 		plan, err = r.lifecycle().PlanUpdate(ctx, prior, wanted, secrets)
 	}
 	if isEmptyDefinition(err) && !p.state.IsNull() {
-		diagnostics.AddWarning("The definition of "+prior.ID+" is empty",
+		diagnostics.AddWarning("The definition of "+lifecycle.Name(prior.ID)+" is empty",
 			"An apply fails, and deletes nothing. To delete the app, run terraform destroy, or take the resource out of the configuration.")
-		return tftypes.NewValue(p.proposed.Type(), planned), ""
+		return undecided()
 	}
-	report(diagnostics, "Unable to plan", lifecycle.NameObjects(plan.Warnings, cmp.Or(plan.ID, prior.ID)), err)
+	reportOn(plan.ID+","+prior.ID, diagnostics, "Unable to plan", plan.Warnings, err)
 	if err != nil {
-		return p.proposed, ""
+		return plannedState{value: p.proposed}
 	}
-	planSource(planned, config, saved, plan.KeepText, plan.Acts)
-	fillPlan(planned, saved, plan, pending)
+	planSource(planned, config, saved, plan, pending)
+	if changes := fillPlan(planned, saved, plan, pending); !changes {
+		return plannedState{value: p.state, isEmpty: true}
+	}
+	result := plannedState{value: tftypes.NewValue(p.proposed.Type(), planned)}
 	if plan.Replace {
-		replacedBy = replacingAttribute(planned, saved)
+		result.replacedBy = replacingAttribute(planned, saved)
 	}
-	return tftypes.NewValue(p.proposed.Type(), planned), replacedBy
+	return result
 }
 
 // assumeUnchanged puts the saved value in place of each setting that is not
 // known yet, and reports whether one of those could change what the apply does.
 func assumeUnchanged(config, saved attributes) (attributes, bool) {
-	assumed, pending := maps.Clone(config), false
+	assumed, pending := maps.Clone(config), !config[hiddenSource].IsKnown() || !config[printedSource].IsKnown()
 	for _, name := range settingNames {
 		if !config[name].IsFullyKnown() {
 			assumed[name], pending = saved[name], true
@@ -114,8 +125,8 @@ func assumeUnchanged(config, saved attributes) (attributes, bool) {
 	return assumed, pending
 }
 
-// fillPlan sets the computed values. Terraform takes a plan for empty only if each is restored on its own.
-func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) {
+// fillPlan sets the computed values, and reports whether the plan changes anything.
+func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) (changes bool) {
 	set := func(name string, known bool, value tftypes.Value) {
 		if !known {
 			value = unknown(planned[name].Type())
@@ -138,9 +149,10 @@ func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) {
 	differs := func(name string) bool { return !planned[name].Equal(saved[name]) }
 	if plan.Acts || differs(hiddenSource) || differs(printedSource) || differs("namespace") || slices.ContainsFunc(settingNames, differs) {
 		set("last_change", !plan.Tentative && !pending, lastChangeValue(plan.LastChange))
-	} else {
-		planned["last_change"] = saved["last_change"]
+		return true
 	}
+	planned["last_change"] = saved["last_change"]
+	return differs("normalized")
 }
 
 // replacingAttribute names an attribute that does change: Terraform drops a replace that names any other.

@@ -140,6 +140,9 @@ func readArguments(values attributes, diagnostics *diag.Diagnostics) lifecycle.A
 		Redeploy:      flagOf(values["redeploy_on_failure"]),
 		AllowDataLoss: flagOf(values["allow_data_loss"]),
 	}
+	if len(arguments.Definition) > largeDefinitionBytes {
+		collectOften()
+	}
 	if version := values["secrets_wo_version"]; isSet(version) {
 		arguments.SecretsVersion = strconv.Itoa(intOf(version))
 	}

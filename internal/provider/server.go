@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -134,12 +135,13 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanReso
 		return nil, fmt.Errorf("decoding the state and the configuration: %w", err)
 	}
 	var diagnostics diag.Diagnostics
-	planned, replacedBy := r.plan(ctx, proposal{config: config, state: state, proposed: state}, private, &diagnostics)
-	resp := &tfprotov6.PlanResourceChangeResponse{
-		PlannedState: encodeValue(planned, &diagnostics), PlannedPrivate: req.PriorPrivate, PlannedIdentity: req.PriorIdentity,
+	planned := r.plan(ctx, proposal{config: config, state: state, proposed: state}, private, &diagnostics)
+	resp := &tfprotov6.PlanResourceChangeResponse{PlannedState: before, PlannedPrivate: req.PriorPrivate, PlannedIdentity: req.PriorIdentity}
+	if !planned.isEmpty {
+		resp.PlannedState = encodeValue(planned.value, &diagnostics)
 	}
-	if replacedBy != "" {
-		resp.RequiresReplace = []*tftypes.AttributePath{tftypes.NewAttributePath().WithAttributeName(replacedBy)}
+	if planned.replacedBy != "" {
+		resp.RequiresReplace = []*tftypes.AttributePath{tftypes.NewAttributePath().WithAttributeName(planned.replacedBy)}
 	}
 	resp.Diagnostics = encodeDiagnostics(diagnostics)
 	return resp, nil
@@ -185,6 +187,16 @@ func encodeDiagnostics(diagnostics diag.Diagnostics) []*tfprotov6.Diagnostic {
 
 // gcPercent trades some memory for less collecting: a plan makes mostly short-lived garbage.
 const gcPercent = 400
+
+// largeDefinitionBytes is the size from which a definition's trees make gcPercent cost too much memory.
+const largeDefinitionBytes = 1 << 20
+
+// collectOften puts Go's usual pace of garbage collection back.
+var collectOften = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(100)
+	}
+})
 
 // TuneProcess makes large plans faster. It overrides nothing that the user has set.
 func TuneProcess() {

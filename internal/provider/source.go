@@ -37,9 +37,9 @@ func (k resourceKind) sourceAttributes() map[string]schema.Attribute {
 	}
 }
 
-// sourceOf names the attribute that holds the definition.
+// sourceOf names the attribute that holds the definition. Beside one that is set, an unknown one can only turn out null.
 func sourceOf(values attributes) string {
-	if values[hiddenSource].IsNull() && !values[printedSource].IsNull() {
+	if hidden, printed := values[hiddenSource], values[printedSource]; hidden.IsNull() && !printed.IsNull() || !hidden.IsKnown() && isSet(printed) {
 		return printedSource
 	}
 	return hiddenSource
@@ -72,21 +72,25 @@ func (r *appResource) validateSource(config attributes, arguments lifecycle.Argu
 	}
 }
 
-// planSource sets both attributes. With keepText, the saved text stays in place of a configured one that means the same.
+// planSource sets both attributes. With KeepText, the saved text stays in place of a configured one that means the same.
 // An attribute that the configuration lacks stays as saved where Terraform would otherwise print all of it as removed.
-func planSource(planned, config, saved attributes, keepText, acts bool) {
+func planSource(planned, config, saved attributes, plan lifecycle.Plan, pending bool) {
 	source, null := sourceOf(config), tftypes.NewValue(tftypes.String, nil)
-	keepText = keepText && isSet(saved[source]) && textOf(saved[source]) == definitionOf(saved)
+	keepText := plan.KeepText && isSet(saved[source]) && textOf(saved[source]) == definitionOf(saved)
 	if planned[source] = config[source]; keepText {
 		planned[source] = saved[source]
 	}
 	switch {
+	case source == printedSource && !config[hiddenSource].IsKnown():
 	case source == hiddenSource && config[printedSource].IsNull():
 		planned[printedSource] = optionalText(textOf(saved[printedSource]))
-	case source == hiddenSource && isSet(saved[printedSource]):
+	case isSet(config[hiddenSource]) && isSet(config[printedSource]) && isSet(saved[printedSource]):
 		// Only ignore_changes gives a configuration both.
 		planned[printedSource] = saved[printedSource]
-	case source == printedSource && keepText && !acts:
+	case source == printedSource && pending && isSet(saved[hiddenSource]):
+		// Only the plan that Terraform makes at apply can tell which of the next two cases holds.
+		planned[hiddenSource] = unknown(tftypes.String)
+	case source == printedSource && keepText && !plan.Acts:
 		planned[hiddenSource] = saved[hiddenSource]
 	case source == printedSource:
 		planned[hiddenSource] = null

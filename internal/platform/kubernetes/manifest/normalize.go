@@ -109,10 +109,11 @@ func (n *normalizer) collect(document definition.Document, inherited definition.
 
 func (n *normalizer) collectObject(manifest definition.Document, object definition.Object) {
 	if hook, isHook := HookOf(object); isHook && !hook.deploys() {
+		kind, name := definition.At[string](object, "kind"), cmp.Or(KeyOf(object).Name, definition.At[string](object, "metadata", "generateName"))
 		n.spec.Warnings = append(n.spec.Warnings, app.Warning{
-			Summary: "Hook skipped",
+			Summary: "Hook skipped: " + kind + " " + name,
 			Detail: fmt.Sprintf("%s %q is not deployed: it is a %q hook. Only hooks that run before or after an install or upgrade are.",
-				definition.At[string](object, "kind"), cmp.Or(KeyOf(object).Name, definition.At[string](object, "metadata", "generateName")), hook.Events),
+				kind, name, hook.Events),
 		})
 		return
 	}
@@ -234,7 +235,7 @@ func (n *normalizer) report(origin definition.Document, p *preparer) {
 	for _, warning := range p.warnings {
 		if n.duplicates++; n.duplicates <= maxFindings {
 			n.spec.Warnings = append(n.spec.Warnings, app.Warning{
-				Summary: "Duplicate list item",
+				Summary: "Duplicate list item: " + definition.At[string](origin.Root, "kind") + " " + definition.At[string](origin.Root, "metadata", "name"),
 				Detail:  origin.Errorf(warning.path, "%s.", warning.message).Error(),
 			})
 		}

@@ -159,7 +159,7 @@ func (p *parser) addGroup(document definition.Document, parent group) {
 		case key == "pods" && !definition.Equal(value, nodes{}):
 			p.refuse(document, definition.Fields(key), "pods are not supported, only apps")
 		case key != "pods" && value != false:
-			p.warn("Group setting is not applied", "Only the apps of %s are written, one by one, so its %s has no effect.", self.id, definition.Fields(key))
+			p.warn("Group setting is not applied: "+self.id, "Only the apps of %s are written, one by one, so its %s has no effect.", self.id, definition.Fields(key))
 		}
 	}
 	p.each(document, definition.Fields("apps"), func(item definition.Document) { p.addApp(item, self) })

@@ -2,6 +2,7 @@
 package plans
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -152,4 +153,15 @@ func edit(t *testing.T, text, old, replacement string) string {
 		t.Fatalf("no %q in %s", old, text)
 	}
 	return strings.Replace(text, old, replacement, 1)
+}
+
+func TestTheREADMEShowsARealPlan(t *testing.T) {
+	t.Parallel()
+	readme, readmeErr := os.ReadFile(filepath.Join(tfcli.Checkout(t), "README.md"))
+	golden, goldenErr := os.ReadFile("testdata/kubernetes_image.txt")
+	start, _, _ := strings.Cut(string(golden), "      ~ normalized")
+	length := fmt.Sprintf("the %d lines", strings.Count(string(golden), "\n"))
+	if err := errors.Join(readmeErr, goldenErr); err != nil || !strings.Contains(string(readme), start) || !strings.Contains(string(readme), length) {
+		t.Errorf("the README lacks %q, or this (%v):\n%s", length, err, start)
+	}
 }

@@ -87,6 +87,29 @@ func TestEitherArgumentCanFollowAnImport(t *testing.T) {
 	}
 }
 
+func TestValuesUnknownAtPlanCanFollowAnImport(t *testing.T) {
+	t.Parallel()
+	for name, arguments := range map[string]string{
+		"the definition": `definition_json = terraform_data.late.output`,
+		"which argument": "definition = terraform_data.late.output == \"\" ? \"id: web\" : null\ndefinition_json = file(\"app\")",
+		"a setting":      "definition_json = file(\"app\")\nrestart_triggers = { a = terraform_data.late.id }",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, server := onMarathon(t)
+			startByHand(t, server, webApp)
+			s.declare(webApp)
+			s.Import(s.address, "/web")
+			s.Config(s.provider, `resource "terraform_data" "late" { input = file("app") }`, "resource \"appdeploy_marathon_app\" \"shop\" {\n"+arguments+"\n}")
+			s.Apply()
+			s.ExpectEmptyPlan()
+			if writes := server.Writes(); len(writes) > 1 {
+				t.Errorf("wrote %v", writes)
+			}
+		})
+	}
+}
+
 func TestGeneratedConfigurationUsesDefinitionJSON(t *testing.T) {
 	t.Parallel()
 	// Terraform 1.5.7 panics as it generates configuration.

@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/test/acceptance/crossplatform"
 	"terraform-provider-appdeploy/internal/test/cluster"
+	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
 func onYARN(t *testing.T, kind crossplatform.Kind) (*site, *cluster.YARNCluster) {
@@ -41,6 +42,10 @@ func TestWhatAReviewerSeesOfAYARNJob(t *testing.T) {
 	s, y := onYARN(t, crossplatform.YARNJob)
 	job := y.Job(y.Name("shop"), "sleep 30d")
 	s.deploy(job)
+	s.awaitReady(1)
 	s.declare(edit(t, job, "{", `{"priority": 1, `))
-	s.review("yarn_job", "must be replaced", "priority (added: 1)")
+	// A new application keeps nothing of the old one's status, so this plan is longer than maxLines.
+	s.expectGolden("yarn_job", s.Plan())
+	s.Apply(tfcli.PlanFile)
+	s.ExpectEmptyPlan()
 }
