@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,7 @@ func (r *Resource) Create(ctx context.Context, request Request) (Result, error) 
 	if old != nil && wasRefused(ctx, err) {
 		var outcome string
 		result.State, outcome = r.putBack(ctx, client, request, old, result.State)
+		failure = cmp.Or(d.explainExistingBeside(ctx, result.State, err), failure)
 		failure.Detail += "\n\n" + outcome
 	}
 	if result.State == nil {

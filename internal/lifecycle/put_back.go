@@ -123,3 +123,15 @@ func (p *predecessor) textOf(spec app.Spec) string {
 	}
 	return render(spec)
 }
+
+// explainExistingBeside words an *app.ExistsError anew, so that its import block names what was put back too. Otherwise it returns nil.
+func (d *deployment) explainExistingBeside(ctx context.Context, state *State, err error) *Error {
+	exists, refused := errors.AsType[*app.ExistsError](err)
+	if !refused || state == nil {
+		return nil
+	}
+	if exists, refused = errors.AsType[*app.ExistsError](checkVacant(ctx, d.client, state.ref(d.work.wanted), exists.Keys)); !refused {
+		return nil
+	}
+	return d.resource.explainExisting(exists, false, d.redactor)
+}

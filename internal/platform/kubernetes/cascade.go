@@ -100,7 +100,7 @@ func (s *cascade) findHolders(ctx context.Context) ([]lookup, error) {
 	if s.About == "" {
 		keys = slices.Concat(s.Deleted, s.Recreated)
 	}
-	lookups, err := s.lookUpAll(ctx, pick(s.Cascade.Ref.Spec, keys), kubeapi.FreshnessFor(app.Query{Since: s.Since}))
+	lookups, err := s.lookUpAll(ctx, pick(s.Ref.Spec, keys), kubeapi.FreshnessFor(app.Query{Since: s.Since}))
 	holders := slices.DeleteFunc(lookups, func(seen lookup) bool { return seen.live == nil || !s.isDoomed(seen.live.Object) })
 	for _, holder := range holders {
 		s.graph.add(holder.live.Object)

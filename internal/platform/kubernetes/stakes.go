@@ -33,7 +33,7 @@ func (s *cascade) judge(holder lookup, object *kubeapi.Object) {
 	case holder.live.SameKind(kubeapi.Services) && object.SameKind(endpointsResource) && s.judgeEndpoints(holder, key):
 	case isWanted:
 		s.note(holder, app.Needed, "%s, which the definition still declares", key)
-	case isDeclared && manifest.KeptOn(s.Cascade.Occasion, declared.Normal):
+	case isDeclared && manifest.KeptOn(s.Occasion, declared.Normal):
 		s.note(holder, app.Needed, "%s, which has a keep policy", key)
 	case isFixture(object):
 	case !s.own[object.Meta.UID] && !s.goesWithItsOwner(object) && !s.isClaimOfOurs(object):
@@ -54,7 +54,7 @@ func (s *cascade) judgeEndpoints(service lookup, key string) bool {
 	switch {
 	case s.recreates(service.declared.Key) && (isWanted || !hasSelector(s.wanted[service.declared.Key].Normal)):
 		s.note(service, app.Incidental, "%s, which is written again", key)
-	case s.Cascade.Occasion == app.Replacing:
+	case s.Occasion == app.Replacing:
 		s.note(service, app.Foreign, "%s, which nothing would write again", key)
 	default:
 		return false

@@ -21,7 +21,7 @@ var ordinal = regexp.MustCompile(`-\d+$`)
 
 // isClaimOfOurs reports a claim that one of the app's StatefulSets has made. It has no owner reference by default, only its name.
 func (s *cascade) isClaimOfOurs(claim *kubeapi.Object) bool {
-	return claim.SameKind(kubeapi.VolumeClaims) && slices.ContainsFunc(s.Cascade.Ref.Spec.Objects, func(set app.Object) bool {
+	return claim.SameKind(kubeapi.VolumeClaims) && slices.ContainsFunc(s.Ref.Spec.Objects, func(set app.Object) bool {
 		key := keyOf(set)
 		return key.Namespace == claim.Namespace && slices.ContainsFunc(definition.Objects(set.Normal, "spec", "volumeClaimTemplates"), func(template definition.Object) bool {
 			return definition.At[string](template, "metadata", "name")+"-"+key.Name == ordinal.ReplaceAllString(claim.Name, "")
@@ -64,7 +64,7 @@ func (s *cascade) addVolumeTies(ctx context.Context, holder lookup) error {
 	if !holder.live.SameKind(kubeapi.VolumeClaims) {
 		return nil
 	}
-	if err := s.addVolume(ctx, holder); err != nil || s.Cascade.Occasion != app.Leaving {
+	if err := s.addVolume(ctx, holder); err != nil || s.Occasion != app.Leaving {
 		return err
 	}
 	return s.addUsers(ctx, holder)
@@ -92,7 +92,7 @@ func (s *cascade) addVolume(ctx context.Context, claim lookup) error {
 		return err
 	case definition.At[string](volume.tree, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimRetain):
 		s.note(claim, app.Incidental, "its binding to %s, which stays with its data", ref)
-	case isWanted || isDeclared && manifest.KeptOn(s.Cascade.Occasion, declared.Normal):
+	case isWanted || isDeclared && manifest.KeptOn(s.Occasion, declared.Normal):
 		s.note(claim, app.Needed, "%s, which is to stay, but whose reclaim policy is not Retain", ref)
 	default:
 		s.note(claim, app.HoldsData, "%s, with its data", ref)
