@@ -201,7 +201,7 @@ func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, given Secr
 	client, err := r.Connect()
 	if err != nil && !errors.Is(err, ErrSettingsUnknown) {
 		// A first plan may come before the file that holds the credentials.
-		return []app.Warning{{Summary: "The apply will fail unless the provider can connect", Detail: err.Error()}}, nil //nolint:nilerr // reported as the warning
+		return []app.Warning{{Summary: "The apply will fail unless the provider can connect", Detail: err.Error()}}, nil
 	}
 	validator, ok := client.(app.Validator)
 	if !ok {

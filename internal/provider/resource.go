@@ -68,7 +68,9 @@ func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private 
 		return tftypes.NewValue(state.Type(), nil)
 	}
 	r.saveRecord(ctx, *result.State, private, diagnostics)
-	return tftypes.NewValue(state.Type(), r.stateValues(values, *result.State))
+	values = r.stateValues(values, *result.State)
+	dropOutrunSource(values)
+	return tftypes.NewValue(state.Type(), values)
 }
 
 func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

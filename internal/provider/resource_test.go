@@ -184,7 +184,7 @@ func TestIgnoreChangesHoldsBackEditsAndDrift(t *testing.T) {
 func TestTheReplaceOfAFailedCreateKeepsStoredData(t *testing.T) {
 	server := fakeplatform.New(fakeplatform.Format{})
 	run(t, server,
-		resource.TestStep{Config: config("[{name: db, disk: 1}, {name: web, image: crash}]", ""), ExpectError: regexp.MustCompile("keeps its\\s+stored\\s+data")},
+		resource.TestStep{Config: config("[{name: db, disk: 1}, {name: web, image: crash}]", ""), ExpectError: regexp.MustCompile(`keeps its\s+stored\s+data`)},
 		resource.TestStep{
 			Config: config("[{name: db, disk: 1}, {name: web}]", ""),
 			Check:  wrote(server, "create db", "create web", "delete web", "restart db", "update web"),

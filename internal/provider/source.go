@@ -119,6 +119,14 @@ func (r *appResource) saveSource(values attributes, state lifecycle.State) {
 	}
 }
 
+// dropOutrunSource is dropStaleSource for a refresh in which only definition has followed the app.
+// Terraform upgrades the refreshed state again at apply, so a plan must not count on what that would drop.
+func dropOutrunSource(values attributes) {
+	if textOf(values[printedSource]) != definitionOf(values) {
+		values[printedSource] = optionalText("")
+	}
+}
+
 // dropStaleSource works on state as JSON. The two texts of an import have one encoding.
 func dropStaleSource(state map[string]json.RawMessage) {
 	if hidden := state[hiddenSource]; len(hidden) > 0 && string(hidden) != "null" && string(hidden) != string(state[printedSource]) {

@@ -87,6 +87,21 @@ func TestEitherArgumentCanFollowAnImport(t *testing.T) {
 	}
 }
 
+func TestDriftAfterAnImportAndARestart(t *testing.T) {
+	t.Parallel()
+	s, server := onMarathon(t)
+	startByHand(t, server, webApp)
+	s.declare(webApp)
+	s.Import(s.address, "/web")
+	// The restart keeps the imported text, so state still has it twice.
+	s.deploy(webApp, `restart_triggers = { a = "1" }`)
+	s.deploy(webApp, `restart_triggers = { a = "2" }`)
+	server.Do(http.MethodPut, "/v2/apps/web", `{"instances": 2}`)
+	s.awaitReady(2)
+	s.expectShort(s.Plan(), "(2 -> 1)")
+	s.applyAsPlanned()
+}
+
 func TestValuesUnknownAtPlanCanFollowAnImport(t *testing.T) {
 	t.Parallel()
 	for name, arguments := range map[string]string{
