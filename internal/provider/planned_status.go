@@ -17,16 +17,18 @@ func plannedStatus(saved tftypes.Value, plan lifecycle.Plan) tftypes.Value {
 	if plan.Effects == nil || !healthy && len(components) == 0 {
 		return unknown(statusType)
 	}
+	keepsState, keepsKeys := healthy && plan.Finishes, true
 	for key, component := range components {
-		if state := app.State(textOf(attributesOf(component)["state"])); !state.Healthy() && state != app.StateStopped {
-			components[key] = unknown(componentType)
+		now := attributesOf(component)
+		if state := app.State(textOf(now["state"])); !state.Healthy() && state != app.StateStopped {
+			// An object without a count may be listed only because it has failed.
+			components[key], keepsKeys = unknown(componentType), keepsKeys && isSet(now["expected_instances"])
 		}
 	}
 	// A master that is one of the components is whichever of them is worst off. Any other stays for as long as it runs.
 	master := attributesOf(parts["master"])
 	_, isComponent := components[textOf(master["id"])]
 	keepsMaster := healthy || !isComponent && textOf(master["state"]) == string(app.MasterRunning)
-	keepsState, keepsKeys := healthy && plan.Finishes, true
 	for key, effect := range plan.Effects {
 		component, listed := components[key]
 		keepsMaster = keepsMaster && !effect.ReplacesMaster

@@ -23,11 +23,11 @@ func (Format) Effects(comparison app.Comparison, change app.Change) map[string]a
 		parsed, differences := KeyOf(object.Normal), c.Diffs[key]
 		effect := app.Effect{Status: statusEffect(object.Normal, differences), Component: app.Unchanged, Endpoint: app.Unchanged, IsController: true}
 		_, isHook := c.hooks[key]
-		switch kind := parsed.builtin(); {
-		case !exists && (isHook || kind == ""):
-			// A hook may delete itself, and only its controller shows whether a custom kind has pods.
+		switch kind, hasPods := parsed.builtin(), parsed.builtin() == kindPod || PodTemplatePath(parsed) != nil; {
+		case isHook && (hasPods || kind == ""), kind == "" && (!exists || effect.Status == app.ChangesState):
+			// A hook is a component only while it is on the cluster, and a custom kind while it has pods or is stopped.
 			effect.Component = app.Uncertain
-		case !exists && (kind == kindPod || PodTemplatePath(parsed) != nil):
+		case !exists && hasPods:
 			effect.Status, effect.Component = app.ChangesState, app.Present
 		}
 		if movesEndpoints(object, !exists || action == app.ActionRecreate, differences) {

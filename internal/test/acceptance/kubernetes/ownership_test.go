@@ -27,7 +27,7 @@ func TestPrintedImportAdoptsTheWholeApp(t *testing.T) {
 	s.deploy(documents(namespace(s.Namespace, ""), configMap("mine", "a"), configMap("leaving", "a")))
 	s.Apply(configMap("theirs", "a"))
 	s.configure(documents(namespace(s.Namespace, ""), configMap("mine", "a"), configMap("theirs", "b"), configMap("new", "a")))
-	refused := s.tf.ApplyFails("terraform state rm").ExpectWarning(s.key("ConfigMap", "theirs") + " exists")
+	refused := s.tf.ApplyFails("terraform state rm").ExpectWarning(s.key("ConfigMap", "theirs") + " already exists")
 
 	s.tf.Run("state", "rm", address).ExpectExit(0)
 	s.tf.Write("import.tf", importBlock(printedID(t, refused)))

@@ -94,6 +94,34 @@ func TestThePlanIsShortForAnAppOf300Objects(t *testing.T) {
 	s.applyAsPlanned()
 }
 
+func TestAPlanForeseesItsStatus(t *testing.T) {
+	t.Parallel()
+	hook := func(policy string) string {
+		return edit(t, crossplatform.Workload{Name: "migrate", Script: "true", Job: true}.String(), `appdeploy/wave: "0"`, "helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: "+policy)
+	}
+	web := crossplatform.Manifests(deployment("web", 1), configMap("web"))
+	job := crossplatform.Workload{Name: "job", Script: "true", Job: true}.String()
+	for name, steps := range map[string][]string{
+		"a hook that stays":     {crossplatform.Manifests(web, hook("before-hook-creation")), "hello", "bye"},
+		"a hook that goes":      {crossplatform.Manifests(web, hook("hook-succeeded")), "hello", "bye"},
+		"a Job that runs again": {job, `-c, "true"`, `-c, "true; true"`},
+		"a workload that comes": {web, "apiVersion: v1", deployment("api", 0) + "\n---\napiVersion: v1"},
+		"a workload that goes":  {crossplatform.Manifests(web, job), "\n---\n" + job, ""},
+		"a scale to zero":       {web, "replicas: 1", "replicas: 0"},
+		"a Service's port":      {crossplatform.Manifests(service("a"), service("b")), "port: 80", "port: 81"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, _ := onKubernetes(t)
+			s.deploy(steps[0])
+			s.expectSettled()
+			s.declare(edit(t, steps[0], steps[1], steps[2]))
+			s.Plan()
+			s.applyAsPlanned()
+		})
+	}
+}
+
 func TestNoValueOfASecretIsPrinted(t *testing.T) {
 	t.Parallel()
 	for _, cli := range tfcli.CLIs {
