@@ -194,3 +194,58 @@ func TestACustomKind(t *testing.T) {
 	}
 	f.expectUnchanged(t, "after the change")
 }
+
+func TestWhatAWebhookAddedAtCreationOutlastsUpdates(t *testing.T) {
+	t.Parallel()
+	k := cluster.Kubernetes(t)
+	forbidPods(k, k.Namespace)
+	web := func(value string) string {
+		return workload("Deployment", "web", "", "nodeSelector: {a: "+value+"}, tolerations: [{key: "+value+"}]", "")
+	}
+	serveWebhook(t, k, "{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE]}", web("a"), "theirs", func([]byte) string {
+		return `{"op": "add", "path": "/spec/template/spec/nodeSelector/b", "value": "theirs"}, {"op": "add", "path": "/spec/template/spec/tolerations/-", "value": {"key": "theirs"}}`
+	})
+	f := newFleet(t, k, noWait)
+	expect := func(value string) {
+		t.Helper()
+		f.define(map[string]string{"web": web(value)})
+		f.Apply()
+		live := k.Kubectl("get", "deployment/web", "--output=jsonpath={..nodeSelector} {..tolerations[*].key}")
+		if want := fmt.Sprintf(`{"a":%q,"b":"theirs"} %[1]s theirs`, value); live != want {
+			t.Errorf("the template has %s, want %s", live, want)
+		}
+	}
+	expect("one")
+	expect("two")
+	k.Kubectl(patchAs("kubectl-edit", "deployment/web", inPod(`"nodeSelector": {"c": "byhand"}, "tolerations": [{"key": "byhand"}, {"key": "theirs"}]`))...)
+	expect("two")
+	f.expectUnchanged(t, "after the repair")
+}
+
+func TestAHotfixByKubectlApplyIsDrift(t *testing.T) {
+	t.Parallel()
+	k := cluster.Kubernetes(t)
+	forbidPods(k, k.Namespace)
+	group := installGadgets(t, k)
+	text := func(name, pod, spec string) string {
+		return "---\n" + workload("Deployment", name, "", pod, "") + object(group+"/v1", "Gadget", name, "spec: {backends: [{name: a}], "+spec+"}")
+	}
+	hotfix := func(name string) string { return text(name, "nodeSelector: {a: byhand}", "tls: {host: byhand}") }
+	f := newFleet(t, k, noWait)
+	f.define(map[string]string{"client": text("client", "", ""), "server": text("server", "", ""), "committed": text("committed", "", "")})
+	f.Apply()
+	k.Apply(hotfix("client") + hotfix("committed"))
+	k.Apply(hotfix("server"), "--server-side", "--force-conflicts")
+	f.define(map[string]string{"client": text("client", "", ""), "server": text("server", "", ""), "committed": hotfix("committed")})
+	plan := f.Plan()
+	if change := plan.Change(address("committed")); !change.Actions.NoOp() {
+		t.Errorf("the committed hotfix plans %+v", change.After.LastChange)
+	}
+	f.Apply(tfcli.PlanFile)
+	for line := range strings.Lines(k.Kubectl("get", "deployments,gadgets."+group, `--output=jsonpath={range .items[*]}{.metadata.name} {.spec}{"\n"}{end}`)) {
+		if !strings.HasPrefix(line, "committed") && (strings.Contains(line, "byhand") || strings.Contains(line, "tls")) {
+			t.Errorf("the repair left %s", line)
+		}
+	}
+	f.expectUnchanged(t, "after the repair")
+}

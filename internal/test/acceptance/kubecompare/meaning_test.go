@@ -3,6 +3,7 @@ package kubecompare_test
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -191,6 +192,10 @@ func TestWhatTheServerAddsReadsBack(t *testing.T) {
 	for name := range files {
 		f.namespaces[name] = k.Namespace
 	}
+	f.define(files)
+	f.Apply()
+	k.Kubectl("wait", "pvc/data", "--for=jsonpath={.status.phase}=Bound", "--timeout=2m")
+	k.Kubectl("wait", "pod/tool", "--for=condition=PodScheduled", "--timeout=2m")
 	expectReadBack(t, f, files)
 }
 
@@ -203,4 +208,24 @@ func TestPublicManifestsReadBack(t *testing.T) {
 	t.Logf("the server accepts %d files", len(files))
 	expectReadBack(t, f, files)
 	f.Destroy()
+}
+
+func TestAnEmptyPlanForARespellingMakesNoMoreRequests(t *testing.T) {
+	t.Parallel()
+	k := cluster.Kubernetes(t)
+	group := k.Namespace + ".example.com"
+	crd := unique(readFiles(t, "testdata/gadgets.yaml")["gadgets"], k.Namespace) + "---\n"
+	f := newFleet(t, k, noWait)
+	f.define(map[string]string{"app": crd + object(group+"/v1", "Gadget", "web", "spec: {memory: 1Gi, tls: {port: 443}}")})
+	f.Apply()
+	count := func(why string) int {
+		audit := k.Audit()
+		f.expectUnchanged(t, why)
+		return len(slices.DeleteFunc(audit.Requests(), func(request cluster.KubeRequest) bool { return strings.HasPrefix(request.UserAgent, "kubectl") }))
+	}
+	plain := count("as applied")
+	f.define(map[string]string{"app": crd + object(group+"/v1", "Gadget", "web", "spec: {mode: auto, memory: 1024Mi, tls: {}}")})
+	if respelled := count("by the definition's own CRD"); respelled != plain || plain == 0 {
+		t.Errorf("the plan makes %d requests, and made %d", respelled, plain)
+	}
 }
