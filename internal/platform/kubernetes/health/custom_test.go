@@ -116,6 +116,16 @@ func TestHealthyCustomObjectsCostLittle(t *testing.T) {
 	}
 }
 
+func TestWaitDoesNotKeepSearchingForPodsThatAreNotThere(t *testing.T) {
+	c := newCluster(t)
+	for i, want := range []string{"deploying 0/0", "deployed 0/0", "deployed 0/0"} {
+		got := summary(c.observe(app.Query{Waiting: true, Since: time.Now()}, widget(widgetReady)).Facts)
+		if got != want || slices.Contains(c.asked, "pods") != (i < 2) {
+			t.Errorf("poll %d gives %q after asking for %q", i, got, c.asked)
+		}
+	}
+}
+
 func TestControllersWordsAreRedacted(t *testing.T) {
 	const secret = `{kind: Secret, metadata: {name: db, namespace: shop}, data: {password: aHVudGVyMi1odW50ZXIy}}`
 	const failed = "phase: Failed, message: cannot log in with hunter2-hunter2"

@@ -35,10 +35,11 @@ type memory struct {
 	// denials holds when a list was last refused, by a Ref without a name.
 	denials syncMap[kubeapi.Ref, time.Time]
 	// namespaces holds the lists in which the pods of custom objects are looked for, by a Ref without a name.
-	namespaces app.Snapshots[kubeapi.Ref, namespaceList]
-	firstLooks syncMap[rolloutID, firstLook]
-	events     app.Snapshots[eventTopic, []*corev1.Event]
-	configs    app.Snapshots[kubeapi.Ref, config]
+	namespaces   app.Snapshots[kubeapi.Ref, namespaceList]
+	foundNothing syncMap[rolloutID, time.Time]
+	firstLooks   syncMap[rolloutID, firstLook]
+	events       app.Snapshots[eventTopic, []*corev1.Event]
+	configs      app.Snapshots[kubeapi.Ref, config]
 }
 
 // syncMap is a sync.Map with types. A missing key reads as the zero value.

@@ -15,10 +15,14 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
+// emptySearchPause keeps a wait from listing a whole namespace at each poll for a ready object that owns no pod.
+const emptySearchPause = 10 * time.Second
+
 // addOwned judges each owned workload as it would be on its own, and the other pods as one more.
 func (l *look) addOwned(ctx context.Context, c *customObject) error {
 	working := c.reading.State != custom.Ready && c.reading.State != custom.Completed && c.reading.State != custom.Stopped
-	if c.reading.State == custom.Completed && !l.thorough {
+	id := rolloutID{c.meta.UID, "observed " + strconv.FormatInt(c.meta.Generation, 10)}
+	if c.reading.State == custom.Completed && !l.thorough || l.query.Waiting && l.now.Sub(l.memory.foundNothing.get(id)) < emptySearchPause {
 		return nil
 	}
 	found, err := l.ownedBy(ctx, c.object, l.query.Waiting || l.thorough || working && c.reading.State != custom.Silent)
@@ -31,13 +35,15 @@ func (l *look) addOwned(ctx context.Context, c *customObject) error {
 		}
 	}
 	parts, err := c.partsOf(found)
-	if err != nil || len(parts) == 0 {
+	if err != nil {
 		return err
 	}
-	// Another app's list may be from just before the controller changed these workloads.
-	if id := (rolloutID{c.meta.UID, "observed " + strconv.FormatInt(c.meta.Generation, 10)}); l.query.Waiting && c.Stale == "" &&
-		!l.query.Since.IsZero() && !l.query.Since.After(l.memory.firstSeen(id, 0).at) {
+	settling := l.query.Waiting && c.Stale == "" && c.reading.State <= custom.Ready
+	// A list is shared by the apps of one poll, and so may be from just before the controller acted.
+	if settling && c.tree["status"] != nil && !l.query.Since.IsZero() && !l.query.Since.After(l.memory.firstSeen(id, 0).at) {
 		c.Progressing = "its pods have not been read since its controller saw the change"
+	} else if settling && len(parts) == 0 {
+		l.memory.foundNothing.Store(id, l.now)
 	}
 	l.inOwner = true
 	defer func() { l.inOwner = false }()

@@ -170,7 +170,7 @@ func TestPhaseAndRuleDecideAWait(t *testing.T) {
 		return fmt.Sprintf("provider \"appdeploy\" {\n kubernetes = {\n config_path = %q\n health = { \"Site.%s\" = { %s } }\n }\n}\n", o.Kubeconfig, o.group, rule)
 	}
 	const rule = `failed = "status.mood == 'sad'", ready = "status.mood == 'glad'", message = "status.note"`
-	release(withRule(rule), "b", `{"mood": "sad", "note": "it rains"}`).ExpectError("the rule failed", "it rains")
+	release(withRule(rule), "b", `{"mood": "sad", "note": "it rains"}`).ExpectError("failed expression", "it rains")
 	release(withRule(rule), "c", `{"mood": "glad"}`).ExpectExit(0)
 
 	w.Config(withRule(`ready = "status.mood =="`))

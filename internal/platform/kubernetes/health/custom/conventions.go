@@ -89,12 +89,16 @@ func conditionsOf(object definition.Object) []condition {
 	return all
 }
 
+// truth spells a flag as conditions do. It returns any other text as it is.
 func truth(node definition.Node) string {
-	text := fmt.Sprint(node)
-	if spelled, ok := map[string]string{"true": "True", "false": "False"}[strings.ToLower(text)]; ok {
-		return spelled
+	switch text := definition.At[string](node); {
+	case node == true || strings.EqualFold(text, "true"):
+		return "True"
+	case node == false || strings.EqualFold(text, "false"):
+		return "False"
+	default:
+		return text
 	}
-	return definition.At[string](node)
 }
 
 // sign is one thing that a status says.
@@ -153,7 +157,6 @@ func fieldSign(part definition.Object, name string, at place) sign {
 		return s
 	}
 	text, last := definition.At[string](value), words[len(words)-1]
-	s.words = strings.Join(append([]string{name + ": " + fmt.Sprint(value)}, explanations(part)...), "\n")
 	switch flag, counts := truth(value), fraction.FindStringSubmatch(text); {
 	case flag == "True" && len(words) == 1 && failureWords[last]:
 		s.state = Blocked
@@ -176,6 +179,9 @@ func fieldSign(part definition.Object, name string, at place) sign {
 		}
 	case !at.nested && (last == "message" || last == "reason") && meaningOf(text) >= Blocked:
 		s.state, s.minor = Blocked, true
+	}
+	if s.state > Ready {
+		s.words = strings.Join(append([]string{name + ": " + fmt.Sprint(value)}, explanations(part)...), "\n")
 	}
 	return s
 }
@@ -231,7 +237,7 @@ func readConventions(object definition.Object, conditions []condition) Reading {
 			s.minor = s.minor || s.listed || s.state < Blocked
 			s.state = map[State]State{Ready: Ready, InProgress: InProgress, Blocked: Blocked, Failed: Blocked}[s.state]
 		}
-		if s.state > worst.state && !(good && s.minor) {
+		if s.state > worst.state && (!good || !s.minor) {
 			worst = s
 		}
 	}

@@ -62,11 +62,12 @@ func (r Rules) Read(kind string, object definition.Object) Reading {
 	dropNulls(object)
 	conditions := conditionsOf(object)
 	reading := readConventions(object, conditions)
-	if rule := cmp.Or(r[kind], builtinRules()[kind]); rule != nil {
-		builtin := builtinRules()[kind]
-		if builtin != nil && builtin != rule {
-			reading = builtin.apply(object, reading) // The user's rule has no counts of its own.
-		}
+	if builtin := builtinRules()[kind]; builtin != nil {
+		reading = builtin.apply(object, reading)
+		reading.Sign = "its status"
+	}
+	// The user's rule decides the state, and leaves the counts as they are.
+	if rule := r[kind]; rule != nil {
 		reading = rule.apply(object, reading)
 	}
 	reading.ObservedGeneration = observedGeneration(object, conditions)

@@ -180,15 +180,15 @@ func TestAnyStatusCanBeRead(t *testing.T) {
 		return rapid.Custom(func(t *rapid.T) definition.Node {
 			switch shape := rapid.IntRange(0, 2).Draw(t, "shape"); {
 			case depth > 0 && shape == 1:
-				return definition.List(rapid.SliceOfN(node(depth-1), 0, 2).Draw(t, "list"))
+				return rapid.SliceOfN(node(depth-1), 0, 2).Draw(t, "list")
 			case depth > 0 && shape == 2:
-				return definition.Object(rapid.MapOfN(names, node(depth-1), 0, 4).Draw(t, "object"))
+				return rapid.MapOfN(names, node(depth-1), 0, 4).Draw(t, "object")
 			}
 			return rapid.SampledFrom([]definition.Node{nil, true, int64(-1), 1.5, "", "Ready", "True", "AFailed", "1/2"}).Draw(t, "scalar")
 		})
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		status := definition.Object(rapid.MapOf(names, node(3)).Draw(t, "status"))
+		status := rapid.MapOf(names, node(3)).Draw(t, "status")
 		for kind := range builtinRules() {
 			Rules{}.Read(kind, definition.Object{"spec": status, "status": status})
 		}

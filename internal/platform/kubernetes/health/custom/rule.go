@@ -197,11 +197,11 @@ func (r *Rule) apply(object definition.Object, reading Reading) Reading {
 		default:
 			continue
 		}
-		reading.Sign = "the rule " + test.name
+		reading.Sign = "the health rule's " + test.name + " expression"
 		return reading
 	}
 	if !r.Conventional || reading.State == Silent {
-		reading.State, reading.Sign = InProgress, "the rule ready"
+		reading.State, reading.Sign = InProgress, "the health rule's ready expression"
 	}
 	return reading
 }
