@@ -39,6 +39,7 @@ func TestHooksTellAnInstallFromAnUpgrade(t *testing.T) {
 	s.configure(release("b", "false"), quickWait)
 	s.tf.Apply().ExpectWarning("A changed hook does not run")
 	expectWrites(t, audit, "patch", "jobs/b-both", "jobs/late", "configmaps/main", "jobs/check")
+	expect(t, "the state of a hook that ran for the first time", s.tf.Resource(address).Status.Components[s.key("Job", "check")].State, "completed")
 	s.Kubectl("delete", "job", "check")
 	s.tf.ExpectEmptyPlan()
 	expect(t, "healthy", s.tf.Resource(address).Status.Healthy, true)
