@@ -59,7 +59,7 @@ func TestWhatAReviewerSeesOnKubernetes(t *testing.T) {
 	change("value: first", "value: second")
 	s.review("kubernetes_variable", `action = "restart"`)
 	change("value: second", "value: third")
-	s.review("kubernetes_variable", `action = "restart"`)
+	s.review("kubernetes_variable_again", `action = "restart"`)
 
 	k.Kubectl("scale", "deployment/web", "--replicas=2")
 	k.Kubectl("rollout", "status", "deployment/web")

@@ -76,12 +76,14 @@ func TestKeptStatePlansEmptyAfterARefresh(t *testing.T) {
 					w.Write("provider.tf", providerBlock)
 					w.Remove("terraform.tfstate")
 					w.Apply()
-					state := w.Read(keptState)
+					own, state := w.Read("terraform.tfstate"), w.Read(keptState)
 					if cli.String() == programs.OldestTerraform.String() {
 						state = schemaMarks.ReplaceAllString(state, `"sensitive_attributes": [],`)
 					}
 					w.Write("terraform.tfstate", state)
 					w.ExpectEmptyPlan()
+					// The kept state has another owner's token, and would delete nothing.
+					w.Write("terraform.tfstate", own)
 					w.Destroy()
 				}
 			}
