@@ -56,7 +56,7 @@ func (r *Resource) checkSuccessor(ctx context.Context, wanted Arguments, spec ap
 	// Another resource of this run may yet give up an object that the successor adds.
 	added := slices.DeleteFunc(ref.Spec.Keys(), func(key string) bool { return r.run.refreshed.find([]string{key}) != nil })
 	if exists, taken := errors.AsType[*app.ExistsError](checkVacant(ctx, client, ref, added)); taken {
-		return nil, r.explainExisting(exists, false, secrets.Redactor{})
+		return nil, withDetail(r.explainExisting(exists, false, secrets.Redactor{}), destroyAdvice)
 	}
 	return found.except(cascade.Wanted.Keys()).goingWarning(), nil
 }

@@ -175,7 +175,18 @@ func (c *Client) remove(ctx context.Context, object app.Object, live *liveObject
 	if isWorkload(object) && !live.SameKind(kubeapi.Pods) {
 		options.Propagation = metav1.DeletePropagationForeground
 	}
+	// A user who cannot see whether the object owns a claim leaves all that it owns on the cluster.
+	if canOrphan(object) {
+		if _, err := c.listMetadata(ctx, kubeapi.VolumeClaims.Ref(live.Namespace, ""), time.Time{}); kubeapi.IsForbidden(err) {
+			options.Propagation = metav1.DeletePropagationOrphan
+		}
+	}
 	return c.api.Delete(ctx, live.Ref, options)
+}
+
+// canOrphan reports a built-in kind whose dependents need not go with it. A workload's pods must, and a Service's EndpointSlices.
+func canOrphan(object app.Object) bool {
+	return kindOf(object) == keyOf(object).Kind && !slices.Contains([]tier{tierNamespace, tierDefinition, tierService, tierWorkload}, tierOf(object))
 }
 
 // awaitGone returns once this very object no longer exists; a namesake may.

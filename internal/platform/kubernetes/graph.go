@@ -24,6 +24,12 @@ type discovered struct {
 	unanswered []string
 }
 
+func (c *Client) listMetadata(ctx context.Context, of kubeapi.Ref, since time.Time) ([]*kubeapi.Object, error) {
+	return c.listings.objects.For(of).Get(ctx, since, func(ctx context.Context) ([]*kubeapi.Object, error) {
+		return c.api.ListMetadata(ctx, of.Resource, of.Namespace)
+	})
+}
+
 // ownerGraph is a part of the cluster as its garbage collector sees it:
 // https://kubernetes.io/docs/concepts/architecture/garbage-collection/
 type ownerGraph struct {
@@ -98,9 +104,7 @@ func (g *ownerGraph) list(ctx context.Context, refs []kubeapi.Ref) error {
 			return nil
 		}
 		answers, err := mapParallel(ctx, refs, func(ctx context.Context, ref kubeapi.Ref) (answer, error) {
-			objects, err := g.client.listings.objects.For(ref).Get(ctx, g.since, func(ctx context.Context) ([]*kubeapi.Object, error) {
-				return g.client.api.ListMetadata(ctx, ref.Resource, ref.Namespace)
-			})
+			objects, err := g.client.listMetadata(ctx, ref, g.since)
 			switch {
 			case kubeapi.IsUnserved(err):
 				return answer{}, nil

@@ -102,6 +102,7 @@ func (s *cascade) addDeclaredContent(holder lookup) {
 
 // addUnread gives the safe answer where the user may not list. Kubernetes' own controllers give claims to no
 // built-in object but a StatefulSet, whose definition says so. Any operator may give them to a custom one.
+// Most built-in objects are then deleted without their dependents: see canOrphan.
 func (s *cascade) addUnread(holder lookup) {
 	live := holder.live
 	var unread []string

@@ -272,3 +272,14 @@ func TestANamespaceWithOnlyTheAppsOwnGoes(t *testing.T) {
 	s.tf.Apply(tfcli.PlanFile).ExpectNot("Not deleted")
 	expect(t, "the Namespace exists", s.Get("/api/v1/namespaces/"+own, nil), false)
 }
+
+func TestAUserWhoMayNotListLeavesWhatABuiltInObjectOwns(t *testing.T) {
+	s := newSite(t)
+	s.deploy(documents(configMap("a", "a"), configMap("holder", "a")))
+	s.addOwned(s.path("configmaps", "holder"), "PersistentVolumeClaim", "data")
+	blind := s.RestrictedUser(`[{apiGroups: [""], resources: [configmaps], verbs: [get, patch, delete]}]`)
+	s.tf.Config(blind.ProviderBlock(), s.resource("app", configMap("a", "a")))
+	s.tf.Apply()
+	expect(t, "the holder exists", s.exists("configmaps", "holder"), false)
+	expect(t, "the claim's owners", len(s.at(s.path(claims, "data")).OwnerReferences), 0)
+}
