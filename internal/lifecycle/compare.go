@@ -173,7 +173,9 @@ func (w *work) addRequests(prior State, wanted Arguments) bool {
 	w.rewriteSecrets = prior.renewal != "" || wanted.SecretsVersion != "" && wanted.SecretsVersion != prior.SecretsVersion && !record.Import.Secrets
 	if w.rewriteSecrets {
 		running := setOf(w.comparison.From.Keys())
-		addSecretDiffs(w.comparison, wanted.Ignore, func(place secretPlace) bool { return running[place.key] })
+		addSecretDiffs(w.comparison, wanted.Ignore, func(place secretPlace) bool {
+			return running[place.key] && (prior.renewal != "" || place.isGiven())
+		})
 	}
 	return w.comparison.Restart != "" || w.comparison.Revive != "" || w.rewriteSecrets
 }

@@ -120,7 +120,7 @@ func settleSecrets(from, to app.Spec, adopt bool, live func() *app.Spec) (app.Sp
 				// A rollback has named the value, and decides for itself whether to write it.
 				agreed = append(agreed, difference)
 			case secrets.HasPlaceholder(text):
-				if adopt && (secrets.HasPlaceholder(old) || secrets.CouldFill(text, old)) {
+				if adopt && couldRun(text, old, object.Key, difference.Path, live) {
 					agreed, adopted = append(agreed, difference), true
 				}
 			case secrets.HasPlaceholder(old) && live() != nil:
@@ -140,6 +140,28 @@ func settleSecrets(from, to app.Spec, adopt bool, live func() *app.Spec) (app.Sp
 		return normal
 	})
 	return settled, adopted
+}
+
+// couldRun reports whether some secrets would turn a template into the string that runs, which state has as old.
+// Otherwise the text around the secret has changed. A generated value's name says by itself whether it is the same.
+func couldRun(template, old, key string, path definition.Path, live func() *app.Spec) bool {
+	names := secrets.PlaceholderNames(old)
+	switch {
+	case len(names) == 0:
+		return secrets.CouldFill(template, old)
+	case slices.ContainsFunc(names, secrets.IsGenerated):
+		return false
+	case live() == nil:
+		return true
+	}
+	object, _ := live().Find(key)
+	running := secrets.StringAt(object.Normal, path)
+	return running == "" || secrets.CouldFill(template, running) || secrets.CouldFill(secrets.DecodeBase64(template), running)
+}
+
+// isGiven reports whether a place holds a value of secrets_wo, and not only generated ones.
+func (p secretPlace) isGiven() bool {
+	return len(slices.DeleteFunc(secrets.PlaceholderNames(p.template), secrets.IsGenerated)) > 0
 }
 
 // addSecretDiffs marks as changed each place of the wanted definition that due picks, unless it is ignored.

@@ -18,6 +18,14 @@ const (
 	shortestEncoded = 16
 )
 
+// GeneratedPrefix starts the names of the placeholders whose values a chart generates, and which secrets_wo does not hold.
+const GeneratedPrefix = "generated."
+
+// IsGenerated reports whether a name has GeneratedPrefix.
+func IsGenerated(name string) bool {
+	return strings.HasPrefix(name, GeneratedPrefix)
+}
+
 var placeholderPattern = regexp.MustCompile(`\(\(secret\.([^()\s]+)\)\)`)
 
 // Placeholder returns the text that stands for the named secret.
