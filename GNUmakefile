@@ -70,7 +70,7 @@ harness: build
 	@go build -o .build/ ./internal/test/cluster/cmd/withclusters
 
 test: harness ## Start the clusters and run the tests (narrow it with CLUSTERS, PACKAGES and TESTFLAGS)
-	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider spark flink $(if $(APPDEPLOY_TEST_FULL),spark3 flink2) >/dev/null
+	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider spark flink $(if $(APPDEPLOY_TEST_FULL),spark3 flink2) helm-provider docker-registry >/dev/null
 	GOGC=300 .build/withclusters $(CLUSTERS) -- $(GO_TEST) $(TESTFLAGS) $(PACKAGES)
 
 testacc fault-sweep: export APPDEPLOY_TEST_FULL := 1
@@ -106,7 +106,7 @@ demo: harness ## Deploy, break and mend an app on each platform
 	@$(if $(DEMO_KUBECONFIG),,.build/withclusters $(CLUSTERS) --) .build/demo -kubeconfig="$(DEMO_KUBECONFIG)" $(DEMOFLAGS)
 
 bench: harness ## Measure the provider beside HashiCorp's and the floor, as Markdown
-	@$(PROGRAM) terraform kubernetes-provider >/dev/null
+	@$(PROGRAM) terraform kubernetes-provider helm-provider >/dev/null
 	@go build -o .build/ ./internal/test/bench
 	@go build -ldflags='-s -w' -o .build/floor/terraform-provider-appdeploy ./internal/test/bench/floor
 	@.build/withclusters $(CLUSTERS) -- .build/bench -floor="$(CURDIR)/.build/floor" $(BENCHFLAGS)

@@ -92,7 +92,7 @@ func New(config Config) (*Client, error) {
 	if len(config.Endpoints) == 0 {
 		return nil, fmt.Errorf("no %s endpoint is set", config.Platform)
 	}
-	transport, err := newTransport(config.TLS)
+	transport, err := NewTransport(config.TLS)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +198,8 @@ type TLS struct {
 	Insecure bool
 }
 
-func newTransport(t TLS) (*http.Transport, error) {
+// NewTransport makes connections as the TLS settings say.
+func NewTransport(t TLS) (*http.Transport, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.Insecure}
 	if t.CACertificate != "" {
 		config.RootCAs = x509.NewCertPool()

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/kubernetes"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/health"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/helm"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
@@ -37,7 +38,7 @@ func kubernetesPlatform() platform {
 			namespaceHelp: "The namespace of the objects that name none. Defaults to `default`, whatever the kubeconfig's context says.",
 			findScope:     "namespace",
 			findScopeHelp: "The namespace to search. Defaults to all of them.",
-		}},
+		}, helmKind()},
 		lookup: lookupKind{
 			description: "Reads the status, pods and endpoints of a Kubernetes workload, whether or not Terraform manages it. " +
 				"`endpoints` holds the Services that select its pods, and the Ingresses that lead to those.",
@@ -68,8 +69,9 @@ func connectKubernetes(ctx context.Context, object types.Object) (connection, er
 		return connection{}, err
 	}
 	observer := health.NewObserver(api, healthRulesOf(attributesOf(value)["health"]))
+	client := kubernetes.NewClient(api, observer)
 	return connection{
-		clients:   map[string]app.Client{kubernetesApp: kubernetes.NewClient(api, observer)},
+		clients:   map[string]app.Client{kubernetesApp: client, helmApp: helm.NewClient(api, client)},
 		inspector: observer, lister: observer, cluster: observer,
 	}, nil
 }

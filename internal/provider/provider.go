@@ -19,6 +19,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/lifecycle"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/helm"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -48,6 +49,8 @@ type session struct {
 	// connections is by platform name, and resources by resourceKind name.
 	connections map[string]func() (connection, error)
 	resources   map[string]*lifecycle.Resource
+	// charts returns nil while the helm setting is not known.
+	charts func() (*helm.Store, error)
 }
 
 // New returns the provider for the plugin framework. NewServer wraps it for Terraform.
@@ -65,6 +68,7 @@ func (p *appProvider) newSession(reason string, logsInStatus bool, connect func(
 	s := &session{
 		reason: reason, redactor: secrets.Redactor{Logs: logsInStatus},
 		connections: map[string]func() (connection, error){}, resources: map[string]*lifecycle.Resource{},
+		charts: func() (*helm.Store, error) { return nil, nil },
 	}
 	for _, platform := range p.platforms {
 		connected := sync.OnceValues(func() (connection, error) { return connect(platform) })
@@ -91,6 +95,7 @@ func (p *appProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *
 		MarkdownDescription: "Deploys apps on Hadoop YARN, Mesos (Marathon) and Kubernetes from their own definitions. " +
 			"Each platform's settings are optional, are used only when needed, and may be unknown at plan time.",
 		Attributes: map[string]schema.Attribute{
+			"helm": helmSettingsSchema(),
 			"logs_in_status": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "If true, a failed instance's last log lines are also saved in `status`, with known secrets redacted. " +
@@ -122,12 +127,14 @@ func (p *appProvider) Configure(ctx context.Context, req provider.ConfigureReque
 	}
 	// Connecting happens after this call has returned.
 	ctx = context.WithoutCancel(ctx)
-	p.session.Store(p.newSession(app.Clean(reason, app.MaxTextBytes), flagOf(raw["logs_in_status"]), func(platform platform) (connection, error) {
+	configured := p.newSession(app.Clean(reason, app.MaxTextBytes), flagOf(raw["logs_in_status"]), func(platform platform) (connection, error) {
 		if !raw[platform.name].IsFullyKnown() {
 			return connection{}, lifecycle.ErrSettingsUnknown
 		}
 		return platform.connect(ctx, settings[platform.name])
-	}))
+	})
+	configured.charts = sync.OnceValues(func() (*helm.Store, error) { return chartStore(raw["helm"]) })
+	p.session.Store(configured)
 }
 
 func (p *appProvider) resources() (all []*appResource) {
@@ -141,7 +148,7 @@ func (p *appProvider) resources() (all []*appResource) {
 
 func (p *appProvider) Resources(context.Context) (all []func() resource.Resource) {
 	for _, r := range p.resources() {
-		all = append(all, func() resource.Resource { return r })
+		all = append(all, func() resource.Resource { return r.served() })
 	}
 	return all
 }
@@ -149,7 +156,7 @@ func (p *appProvider) Resources(context.Context) (all []func() resource.Resource
 func (p *appProvider) ListResources(context.Context) (all []func() list.ListResource) {
 	for _, r := range p.resources() {
 		if r.kind.findScope != "" {
-			all = append(all, func() list.ListResource { return r })
+			all = append(all, func() list.ListResource { return r.served() })
 		}
 	}
 	return all
@@ -222,6 +229,8 @@ type resourceKind struct {
 	name   string
 	format app.Format
 	memo   app.MemoFormat
+	// source is nil where the definition is an argument.
+	source definitionSource
 	// description says what the resource is, and the next two what those attributes hold.
 	description, definitionHelp, idHelp string
 	// namespaceHelp is empty for a resource without the namespace argument.

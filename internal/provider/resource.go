@@ -153,7 +153,9 @@ func (r *appResource) importedValue(resourceType tftypes.Type, state lifecycle.S
 		}
 	}
 	values["last_change"] = lastChangeValue(lifecycle.LastChange{})
-	values[printedSource] = text(state.Definition)
+	if r.kind.source == nil {
+		values[printedSource] = text(state.Definition)
+	}
 	return tftypes.NewValue(resourceType, r.stateValues(values, state))
 }
 

@@ -34,7 +34,7 @@ type server struct {
 }
 
 type typedResource struct {
-	*appResource
+	servedResource
 	stateType     tftypes.Type
 	schemaVersion int64
 }
@@ -50,8 +50,8 @@ func newServer(p *appProvider) *server {
 	ctx := context.Background()
 	for _, r := range p.resources() {
 		var described resource.SchemaResponse
-		r.Schema(ctx, resource.SchemaRequest{}, &described)
-		s.resources[r.kind.typeName()] = typedResource{r, described.Schema.Type().TerraformType(ctx), described.Schema.Version}
+		r.served().Schema(ctx, resource.SchemaRequest{}, &described)
+		s.resources[r.kind.typeName()] = typedResource{r.served(), described.Schema.Type().TerraformType(ctx), described.Schema.Version}
 	}
 	return s
 }
@@ -154,7 +154,7 @@ type wirePrivate map[string][]byte
 func decodePrivate(data []byte) (wirePrivate, bool) {
 	var private wirePrivate
 	err := json.Unmarshal(data, &private)
-	return private, err == nil && len(private) == 1 && private[recordKey] != nil
+	return private, err == nil && len(private) == 1+min(len(private[refreshKey]), 1) && private[recordKey] != nil
 }
 
 func (p wirePrivate) GetKey(_ context.Context, key string) ([]byte, diag.Diagnostics) {

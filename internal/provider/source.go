@@ -80,7 +80,8 @@ func planSource(planned, config, saved attributes, plan lifecycle.Plan, pending 
 	if planned[source] = config[source]; keepText {
 		planned[source] = saved[source]
 	}
-	switch {
+	switch _, hasPrinted := config[printedSource]; {
+	case !hasPrinted:
 	case source == printedSource && !config[hiddenSource].IsKnown():
 	case source == hiddenSource && config[printedSource].IsNull():
 		planned[printedSource] = optionalText(textOf(saved[printedSource]))
@@ -122,14 +123,14 @@ func (r *appResource) saveSource(values attributes, state lifecycle.State) {
 // dropOutrunSource is dropStaleSource for a refresh in which only definition has followed the app.
 // Terraform upgrades the refreshed state again at apply, so a plan must not count on what that would drop.
 func dropOutrunSource(values attributes) {
-	if textOf(values[printedSource]) != definitionOf(values) {
+	if textOf(values[printedSource]) != definitionOf(values) && isSet(values[printedSource]) {
 		values[printedSource] = optionalText("")
 	}
 }
 
 // dropStaleSource works on state as JSON. The two texts of an import have one encoding.
 func dropStaleSource(state map[string]json.RawMessage) {
-	if hidden := state[hiddenSource]; len(hidden) > 0 && string(hidden) != "null" && string(hidden) != string(state[printedSource]) {
+	if hidden := state[hiddenSource]; len(hidden) > 0 && len(state[printedSource]) > 0 && string(hidden) != "null" && string(hidden) != string(state[printedSource]) {
 		state[printedSource] = json.RawMessage("null")
 	}
 }

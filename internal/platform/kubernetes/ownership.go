@@ -46,7 +46,7 @@ func (c owner) takenByOther(key string, live *liveObject) bool {
 // mayAdd reports whether an object that is new to the definition may be written over what is there.
 func (c owner) mayAdd(object app.Object, live *liveObject) bool {
 	return live == nil || isNamespace(object) || c.owns(object.Key, live) || live.annotation(ownerAnnotation) == sparedMark || isHookLeftover(object, live) ||
-		(live.annotation(ownerAnnotation) == keptMark && manifest.KeptOn(app.Replacing, object.Normal))
+		isUnownedChartCRD(object, live) || (live.annotation(ownerAnnotation) == keptMark && manifest.KeptOn(app.Replacing, object.Normal))
 }
 
 // isBarredFrom leaves out an object that is being deleted, which the write waits for.

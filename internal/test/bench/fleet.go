@@ -64,13 +64,17 @@ func (b *bench) newFleet(c contender, apps int) *fleet {
 func (b *bench) kubernetesFleet(c contender, apps int) *fleet {
 	f := b.newFleet(c, apps)
 	f.kube = cluster.Kubernetes(b.t)
+	f.useCluster()
+	return f
+}
+
+func (f *fleet) useCluster() {
 	f.set("kubeconfig", f.kube.Kubeconfig)
 	f.set("namespace", f.kube.Namespace)
 	f.countRequests = func() func() int {
 		audit := f.kube.Audit()
 		return func() int { return len(audit.Requests()) }
 	}
-	return f
 }
 
 // deployedFleets returns each contender's fleet, deployed on first use.

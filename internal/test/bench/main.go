@@ -34,6 +34,7 @@ var scenarios = []scenario{
 	{"change", true, (*bench).oneChange},
 	{"apply", true, (*bench).firstApply},
 	{"crash", true, (*bench).crashLoop},
+	{"helm", true, (*bench).helmReleases},
 	{"marathon", false, (*bench).marathonFleet},
 	{"crowd", false, (*bench).crowdedNamespace},
 	{"large", false, (*bench).largeFleet},

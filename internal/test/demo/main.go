@@ -27,6 +27,7 @@ var acts = []struct {
 	play  func(*stage)
 }{
 	{"Kubernetes", kubernetesAct},
+	{"Helm", helmAct},
 	{"Hadoop YARN", yarnAct},
 	{"Marathon (a stand-in that answers as Marathon 1.8 does, and runs nothing)", marathonAct},
 	{"A policy guards the release (on the Marathon stand-in)", policyAct},

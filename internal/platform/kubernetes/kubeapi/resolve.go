@@ -53,6 +53,7 @@ type kindCache struct {
 	// crdWritten holds, by group, when this client last wrote a CRD.
 	crdWritten map[string]time.Time
 	hasStatus  map[Resource]bool
+	all        app.Snapshot[Served]
 }
 
 func (k *kindCache) noteWrite(ref Ref) {
@@ -64,6 +65,7 @@ func (k *kindCache) noteWrite(ref Ref) {
 	defer k.mu.Unlock()
 	k.crdWritten[group] = time.Now()
 	clear(k.served)
+	k.all.Invalidate()
 }
 
 func (k *kindCache) hasNewCRD(group string) bool {

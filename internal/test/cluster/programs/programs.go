@@ -23,6 +23,7 @@ var (
 	GolangciLint       = Conda{Package: "golangci-lint", Version: "2.12.2", Command: "golangci-lint"}
 	GoReleaser         = Conda{Package: "goreleaser", Version: "2.11.2", Command: "goreleaser"}
 	KubernetesProvider = Conda{Package: "terraform-provider-kubernetes", Version: "3.1.0", Command: "terraform-provider-kubernetes_v3.1.0"}
+	HelmProvider       = Conda{Package: "terraform-provider-helm", Version: "3.1.2", Command: "terraform-provider-helm_v3.1.2"}
 )
 
 // The engines that run on YARN. `make test` has Spark and Flink, and `make testacc` the other two as well.
@@ -32,6 +33,9 @@ var (
 	Flink  = PyPI{Package: "apache-flink-libraries", Version: "1.20.1", Jars: "pyflink/lib"}
 	Flink2 = PyPI{Package: "apache-flink-libraries", Version: "2.3.0", Jars: "pyflink/lib"}
 )
+
+// Registry is the reference OCI registry.
+var Registry = Debian{Package: "docker-registry", Command: "docker-registry"}
 
 const kubernetesVersion = "1.34.3"
 

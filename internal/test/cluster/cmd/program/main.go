@@ -31,6 +31,7 @@ var byName = map[string]pinned{
 	"golangci-lint":       programs.GolangciLint,
 	"goreleaser":          programs.GoReleaser,
 	"kubernetes-provider": programs.KubernetesProvider,
+	"helm-provider":       programs.HelmProvider,
 }
 
 func main() {
@@ -44,6 +45,12 @@ func install(names []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	for _, name := range names {
+		if name == programs.Registry.Command {
+			if err := programs.Registry.Install(ctx); err != nil {
+				return err
+			}
+			continue
+		}
 		program, ok := byName[name]
 		if !ok {
 			return fmt.Errorf("unknown program %q", name)

@@ -1,0 +1,133 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
+	"terraform-provider-appdeploy/internal/secrets"
+)
+
+// minCopyBytes keeps a Secret's port number or "true" from being taken for a password wherever it occurs.
+const minCopyBytes = 6
+
+var (
+	// mayBeGenerated finds the places, besides a Secret, at which charts put generated values or their checksums.
+	mayBeGenerated = regexp.MustCompile(`^/data/|/env/[^/]*/value$|/(args|command)/#\d+$|/caBundle$|/annotations/.*(?i:checksum|hash|secret|password|token)`)
+	passwordName   = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|access|secret|private|license)[_-]?key|credentials?)$`)
+	notInNames     = regexp.MustCompile(`[^\pL\pN_-]+`)
+)
+
+// Import takes the definition from the release's record, so that what others have added to the live objects stays theirs.
+func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
+	name, err := ParseID(id)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	record, err := c.Record(ctx, name)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	objects, err := name.parse("the release's record", record.Manifest)
+	if err != nil {
+		return app.Imported{}, err
+	}
+	known := secretsIn(objects)
+	var keys []string
+	for i, each := range objects {
+		live, err := c.read(ctx, name.queryFor(each.tree))
+		if err != nil {
+			return app.Imported{}, fmt.Errorf("reading %s: %w", name.keyOf(each.tree), err)
+		}
+		if live != nil {
+			keys = append(keys, manifest.KeyOf(live).String())
+		}
+		definition.Set(each.tree, definition.Fields("metadata", "namespace"), name.keyOf(each.tree).Namespace)
+		objects[i].tree = hideSecrets(each.tree, known)
+	}
+	if len(keys) == 0 {
+		return app.Imported{}, fmt.Errorf("the release %s has a record, but every object of it %w", name, app.ErrNotFound)
+	}
+	imported, err := c.Client.Import(ctx, strings.Join(keys, ","))
+	imported.ID, imported.Definition = name.String(), join(objects)
+	return imported, err
+}
+
+func secretsIn(objects []object) secrets.Redactor {
+	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
+		for _, each := range objects {
+			known.Public(manifest.KeyOf(each.tree).String())
+			for place, text := range textsOf(each.tree) {
+				if isSecret(each.tree) && strings.HasPrefix(place, "/data/") && len(text) >= minCopyBytes {
+					known.Secret("", text)
+				}
+			}
+		}
+	}))
+}
+
+// hideSecrets puts a placeholder for each string that could be generated, since Helm's record does
+// not say which were. That costs nothing: the first plan compares the chart's text with the live one there.
+func hideSecrets(tree definition.Object, known secrets.Redactor) definition.Object {
+	key := manifest.KeyOf(tree)
+	if key.Kind == crdKind {
+		return tree
+	}
+	return rewrite(tree, func(place, text string) string {
+		field := strings.ToLower(place[strings.LastIndex(place, "/")+1:])
+		isReference := strings.Count(place, "/") == 1 || strings.HasSuffix(field, "name") || field == "namespace" ||
+			strings.Contains(strings.ToLower(place), "labels/") || strings.Contains(place, "/selector/") || strings.Contains(place, "/meta.helm.sh/")
+		if text == "" || secrets.HasPlaceholder(text) || !mayBeGenerated.MatchString(place) && (isReference || !known.Finds(text)) {
+			return text
+		}
+		return secrets.Placeholder("imported." + shortHash(key.String(), place))
+	})
+}
+
+// Settings returns the release's values for a generated configuration, which Terraform
+// prints. A value that is in one of its Secrets, or is named like a password, becomes a placeholder.
+func (r *Record) Settings(name Name) []Setting {
+	objects, _ := name.parse("", r.Manifest) // Import has read it.
+	known, values := secretsIn(objects), definition.CloneObject(r.Values)
+	definition.WalkStrings(r.Values, func(path definition.Path, text string) {
+		parent, _ := definition.Get(r.Values, path[:len(path)-1])
+		field := path[len(path)-1].Field
+		if field == "value" {
+			field = definition.At[string](parent, "name")
+		}
+		isNamedSecret := passwordName.MatchString(field) && !strings.HasPrefix(strings.ToLower(field), "existing")
+		if text != "" && !secrets.HasPlaceholder(text) && (isNamedSecret || known.Message(text) != text) {
+			definition.Set(values, path, secrets.Placeholder(strings.Trim(notInNames.ReplaceAllString(path.String(), "."), ".")))
+		}
+	})
+	escape := strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`, "=", `\=`, ",", `\,`)
+	var settings []Setting
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		settings = append(settings, Setting{Name: escape.Replace(key), Value: string(encode(values[key])), Type: "json"})
+	}
+	return settings
+}
+
+// Find lists the releases that Helm manages. The labels are those of Helm's records.
+func (c *Client) Find(ctx context.Context, filter app.Filter) ([]app.Found, error) {
+	records, err := c.helmRecords(ctx, filter.Scope, filter.Labels)
+	revisions := map[string][]*kubeapi.Object{}
+	for _, record := range records {
+		id := Name{record.Namespace, record.Meta.Labels["name"]}.String()
+		revisions[id] = append(revisions[id], record)
+	}
+	var found []app.Found
+	for _, id := range slices.Sorted(maps.Keys(revisions)) {
+		if runningRevision(revisions[id]) != nil {
+			found = append(found, app.Found{ID: id, Name: id})
+		}
+	}
+	return found, err
+}

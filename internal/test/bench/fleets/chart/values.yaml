@@ -1,0 +1,3 @@
+image: localhost/busybox:1
+replicas: 0
+greeting: hello
