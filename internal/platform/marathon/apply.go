@@ -100,7 +100,7 @@ func (w *writer) update(ctx context.Context, update appdef.Update, planned work)
 	if err == nil && planned.restart && !restarted && planned.write {
 		// Whether a write has restarted the tasks shows only afterwards: a secret may have kept its value.
 		if w.live, err = w.client.getApp(ctx, w.id); err == nil {
-			restarted = w.live.VersionInfo.LastConfigChangeAt.Newer(configured)
+			restarted = !w.live.VersionInfo.LastConfigChangeAt.Equal(configured.Time)
 		}
 	}
 	if err == nil && planned.restart && !restarted {

@@ -60,6 +60,7 @@ type Client struct {
 var (
 	_ app.Recoverer = (*Client)(nil)
 	_ app.Validator = (*Client)(nil)
+	_ app.Matcher   = (*Client)(nil)
 	_ app.Finder    = (*Client)(nil)
 )
 

@@ -236,12 +236,12 @@ func TestImportedDefinitionIsShortAndMatchesTheOriginal(t *testing.T) {
 	live := asJSON(t, `{id: /shop/web, cmd: serve, cpus: 1, mem: 128, instances: 1, disk: 0, role: shop, maxLaunchDelaySeconds: 3600, labels: {},
 		portDefinitions: [{port: 10004, name: default, protocol: tcp}], constraints: [[hostname, UNIQUE, ""]], networks: [{mode: host}], version: v}`)
 	short := string(definition.Marshal((&liveApp{printed: live}).definition(server("1.11.0")).Definition()))
-	if want := `{"cmd":"serve","constraints":[["hostname","UNIQUE"]],"cpus":1,"id":"/shop/web","instances":1,"mem":128}`; short != want {
+	if want := `{"cmd":"serve","constraints":[["hostname","UNIQUE"]],"cpus":1,"id":"/shop/web","instances":1,"mem":128,"role":"shop"}`; short != want {
 		t.Errorf("imported %s\nwant     %s", short, want)
 	}
 	imported := mustParse(t, short)
 	raw := expectNoDrift(t, imported, live, server("1.11.0"))
-	for _, fields := range []string{``, `role: shop, maxLaunchDelaySeconds: 3600`} {
+	for _, fields := range []string{`role: shop`, `role: shop, maxLaunchDelaySeconds: 3600`} {
 		original := mustParse(t, `{id: shop/web, cmd: serve, constraints: [[hostname, UNIQUE]], `+fields+`}`)
 		if action := (Format{}).Classify(compare(imported, original, raw)).Action(); action != app.ActionNone {
 			t.Errorf("an original with %q plans %s", fields, action)

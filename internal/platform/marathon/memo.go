@@ -38,6 +38,9 @@ type record struct {
 	RestartToken string `json:"restart_token,omitempty"`
 	// Unconfirmed is a write whose outcome we never learned.
 	Unconfirmed *unconfirmedWrite `json:"unconfirmed,omitempty"`
+	// Before is the version that our last write found, until the app shows another. Versions do not only rise: a rollback
+	// on 1.11 gives the time at which the leader started, and a new leader's clock may be behind.
+	Before health.Stamp `json:"before,omitzero"`
 	// Seen is the version at the last look. UnknownAuthor is true if it is not ours and appeared since the state was
 	// last saved, so that it may come from an apply that was killed before it could save anything.
 	Seen          health.Stamp `json:"seen,omitzero"`
@@ -67,7 +70,24 @@ func (r *record) wrote(before health.App, version health.Stamp, deployments []st
 	// A write that changes nothing leaves the earlier deployments running.
 	r.Deployments = slices.Concat(deployments, r.own(health.DeploymentIDs(before.Deployments)))
 	r.Unfinished, r.Unverified, r.IdleSince = true, true, time.Time{}
-	r.Unconfirmed, r.Seen, r.UnknownAuthor = nil, version, false
+	r.Unconfirmed, r.Before, r.Seen, r.UnknownAuthor = nil, before.Version, version, false
+}
+
+// noteVersion reports whether the app has a new version since the last look, and whether that is older than our last
+// write. In that case it forgets what it knew of the versions that have been undone.
+func (r *record) noteVersion(live health.App) (moved, fell bool) {
+	// Two rollbacks under one leader give the same version, so only the deployment shows the second.
+	if live.Version.Equal(r.Before.Time) && (!r.Unverified || len(r.foreign(health.DeploymentIDs(live.Deployments))) == 0) {
+		return false, false
+	}
+	r.Before, moved = health.Stamp{}, !live.Version.Equal(r.Seen.Time)
+	if r.History.Restarted.Newer(live.Version) {
+		r.History.Restarted = health.Stamp{}
+	}
+	if fell = moved && r.History.Written.Newer(live.Version) && r.Seen.Newer(live.Version); fell {
+		r.History, r.Rewritten, r.Unverified = health.History{Written: live.Version}, nil, false
+	}
+	return moved, fell
 }
 
 // adopt takes the app's present version, and its deployments, for a write of ours whose answer never came.
@@ -77,7 +97,7 @@ func (r *record) adopt(live health.App, restarts bool) {
 		effect = health.Restarts
 	}
 	r.wrote(live, live.Version, health.DeploymentIDs(live.Deployments), effect)
-	r.History.Earlier, r.Unverified = nil, false
+	r.History.Earlier, r.Unverified, r.Before = nil, false, health.Stamp{}
 }
 
 func (r record) own(deployments []string) []string {
@@ -155,7 +175,7 @@ func (r *record) acceptRewrites(live health.App, declared, projected app.Object,
 
 // adoptIfOurs works out whether a version that we have no answer for is ours. asWanted is true if the app has no drift.
 func (r *record) adoptIfOurs(live health.App, query app.Query, asWanted bool) {
-	if lost := r.Unconfirmed; lost != nil && asWanted && live.Version.Newer(lost.Before) {
+	if lost := r.Unconfirmed; lost != nil && asWanted && !live.Version.Equal(lost.Before.Time) {
 		r.adopt(live, lost.Restarts)
 		r.RestartToken = cmp.Or(lost.RestartToken, r.RestartToken)
 	}
@@ -188,16 +208,20 @@ func (r *record) trackRollout(view health.View, component app.Component) {
 
 // checkVersion says why the app does not show our write yet, or how someone else has put an end to it.
 // moved is false if the drift was there before the wait, as in an app of a later wave.
-func (r record) checkVersion(live health.App, drift []definition.Path, moved bool) (stale, superseded string) {
+func (r record) checkVersion(live health.App, drift []definition.Path, moved, fell bool) (stale, superseded string) {
 	switch written := r.History.Written; {
-	case len(drift) > 0 && written.Newer(live.Version), r.History.Restarted.Newer(live.Version):
+	case live.Version.Equal(r.Before.Time) && (len(drift) > 0 || r.History.Restarted.Newer(live.Version)):
 		return "Marathon does not show version " + written.String() + " yet", ""
-	case len(drift) > 0 && moved && live.Version.Newer(written):
+	case fell, len(drift) > 0 && moved && !live.Version.Equal(written.Time):
 		by := "version " + live.Version.String()
 		if others := r.foreign(health.DeploymentIDs(live.Deployments)); len(others) > 0 {
 			by += ", deployment " + strings.Join(others, ", ")
 		}
-		return "", fmt.Sprintf("someone else changed %s or rolled it back during the wait (%s), at %s", live.ID, by, listPaths(drift))
+		superseded = fmt.Sprintf("someone else changed %s or rolled it back during the wait (%s)", live.ID, by)
+		if len(drift) > 0 {
+			superseded += ", at " + listPaths(drift)
+		}
+		return "", superseded
 	case !r.IdleSince.IsZero() && time.Since(r.IdleSince) > cancelledAfter:
 		return "", fmt.Sprintf("deployment %s of %s was cancelled, and tasks of an earlier version still run", strings.Join(r.Deployments, ", "), live.ID)
 	}

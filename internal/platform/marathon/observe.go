@@ -94,11 +94,12 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 			seen.Facts.Components = append(seen.Facts.Components, missingComponent(declared))
 			continue
 		}
+		moved, fell := past.noteVersion(live.App)
 		projected := declared
 		projected.Normal, past.ServerDefaults = s.definitionSince(ctx, live, past).Project(declared)
 		ignored := ignoredPaths(ref.Ignore, live.ID)
 		s.warnings = append(s.warnings, past.acceptRewrites(live.App, declared, projected, ignored)...)
-		drift, moved := driftPaths(declared, projected, ignored), live.Version.Newer(past.Seen)
+		drift := driftPaths(declared, projected, ignored)
 		past.adoptIfOurs(live.App, query, len(drift) == 0)
 
 		view := s.view(ctx, live, past.History)
@@ -106,7 +107,7 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 		past.trackRollout(view, component)
 		if query.Waiting {
 			var superseded string
-			component.Stale, superseded = past.checkVersion(live.App, drift, moved)
+			component.Stale, superseded = past.checkVersion(live.App, drift, moved, fell)
 			seen.Superseded = cmp.Or(seen.Superseded, superseded)
 		}
 		if failure := view.LastFailure(); failure != nil && (seen.Facts.LastFailure == nil || failure.Time.After(seen.Facts.LastFailure.Time)) {
@@ -218,6 +219,9 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 	for _, id := range ids {
 		live := apps[id].definition(info.server())
 		short := live.Definition()
+		if role := live.Role(); role == appdef.TopGroup(id) && c.givesGroupRole(ctx, info, live.Server(), id) {
+			delete(short, "role")
+		}
 		_, defaults := live.Project(app.Object{Normal: short})
 		definitions = append(definitions, live.WithoutSecrets(short))
 		records[id] = record{ServerDefaults: defaults, History: health.History{Written: apps[id].Version}, Seen: apps[id].Version}

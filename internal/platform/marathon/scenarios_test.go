@@ -57,13 +57,15 @@ func TestWaitAgainstRecordedScenarios(t *testing.T) {
 			"blocked_for|3 of 3 offers had too few cpus for 64",
 			"blocked_for|3 of 3 offers had no resources of a role|slave_public",
 		},
-		"locked-and-force":              {"timed out", "timed out", "timed out", ok},
-		"deployment-cancel":             {ok, "was cancelled|2 outdated", "was cancelled", ok},
-		"deployment-rollback":           {ok, "someone else changed /web-19 or rolled it back"},
-		"deployment-rollback-of-create": {"deleted during the wait"},
-		"made-again-after-delete":       {"timed out", "timed out"},
-		"other-settings":                {ok, ok, "blocked_for|failed (unschedulable)|a Mesos role and principal"},
-		"standby-and-failover":          {"blocked_for|failed (unschedulable)"},
+		"locked-and-force":                                  {"timed out", "timed out", "timed out", ok},
+		"deployment-cancel":                                 {ok, "was cancelled|2 outdated", "was cancelled", ok},
+		"deployment-rollback":                               {ok, "someone else changed /web-19 or rolled it back"},
+		"deployment-rollback-of-create":                     {"deleted during the wait"},
+		"made-again-after-delete":                           {"timed out", "timed out"},
+		"other-settings":                                    {ok, ok, "blocked_for|failed (unschedulable)|a Mesos role and principal"},
+		"../../marathon-1.11/scenarios/deployment-rollback": {ok, "someone else changed /web or rolled it back", ok},
+		"../../marathon-1.11/scenarios/health-check-fails-mesos-after-grace": {"failed (health_check_failed)"},
+		"standby-and-failover": {"blocked_for|failed (unschedulable)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			calls := recorded[call](t, "scenarios/"+name+".jsonl")

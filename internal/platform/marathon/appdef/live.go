@@ -86,9 +86,20 @@ func (l Live) Server() Server { return l.server }
 // Role returns the app's role, which is empty before 1.9.
 func (l Live) Role() string { return definition.At[string](l.normal, "role") }
 
+// Has reports whether the app sets a top-level key.
+func (l Live) Has(key string) bool { return l.normal[key] != nil }
+
 // SameAs reports whether two readings of an app hold one definition, outside the ignored paths.
 func (l Live) SameAs(other Live, ignored []definition.Path) bool {
-	return definition.Equal(WithValuesAt(l.normal, other.normal, ignored), other.normal)
+	return !slices.ContainsFunc(differingKeys(WithValuesAt(l.normal, other.normal, ignored), other.normal), func(key string) bool {
+		return l.Has(key) || !forgets(other.normal, key)
+	})
+}
+
+// forgets reports a value that Marathon loses with no change to the tasks. It loses executorResources on any PUT but a
+// merging one that repeats them. It does not write "tty": false to ZooKeeper, so a new leader lacks that.
+func forgets(tree object, key string) bool {
+	return key == "executorResources" || key == "tty" && tree[key] == false
 }
 
 // WithValuesAt returns a copy of tree that has source's values at the paths.
@@ -138,7 +149,7 @@ func (l Live) Project(declared app.Object) (definition.Object, ServerDefaults) {
 		switch {
 		case tree[key] != nil:
 			projected[key] = tree[key]
-		case key != "executorResources": // Marathon loses this key on any PUT but a merging one that repeats it
+		case !forgets(expected, key):
 			delete(projected, key)
 		}
 	}
@@ -225,9 +236,7 @@ func (l Live) Definition() definition.Object {
 			delete(short, key)
 		}
 	}
-	// A group that enforces its role gives it to every app in it.
-	topGroup := TopGroup(definition.At[string](short, "id"))
-	if short["role"] == cmp.Or(l.server.Role, "*") || short["role"] == topGroup {
+	if short["role"] == cmp.Or(l.server.Role, "*") {
 		delete(short, "role")
 	}
 	tree := definition.CloneObject(short)

@@ -59,11 +59,12 @@ func (r *reader) normalize(written object) object {
 	r.translatePorts(tree)
 	r.translateVolumes(tree)
 	r.validate(tree)
+	r.normalizeHealthChecks(tree)
+	r.limitMesosChecks(tree)
 	if readFaults > 0 {
 		r.Faults = r.Faults[:readFaults]
 	}
 
-	r.normalizeHealthChecks(tree)
 	if container := definition.At[object](tree, "container"); container["type"] == "MESOS" {
 		r.discard(definition.At[object](container, "docker"), definition.Fields("container", "docker", "privileged"), false)
 	} else {

@@ -134,7 +134,7 @@ func (r *reader) requirePortIndexes(tree object) {
 }
 
 func (r *reader) validateChecks(tree object) {
-	ports, onAgent := len(portsOf(tree).entries()), map[string]bool{}
+	ports := len(portsOf(tree).entries())
 	for i, check := range definition.Objects(tree, "healthChecks") {
 		path := definition.Fields("healthChecks").Index(i)
 		switch isCommand := isCommandCheck(check); {
@@ -144,10 +144,6 @@ func (r *reader) validateChecks(tree object) {
 			r.Refuse(path.Field("command"), `needs "protocol": "COMMAND"`)
 		case !runsOnAgent(check) && check["port"] == nil && intAt(check, "portIndex") >= ports:
 			r.Refuse(path.Field("portIndex"), "must point at one of the app's %d ports, counting from 0", ports)
-		case runsOnAgent(check) && !isCommand:
-			if onAgent[definition.Canonical(check)] = true; len(onAgent) > 1 {
-				r.Refuse(path, "an app can have at most one MESOS_ health check")
-			}
 		}
 	}
 	for i, check := range definition.Objects(tree, "readinessChecks") {
@@ -159,6 +155,17 @@ func (r *reader) validateChecks(tree object) {
 			r.Refuse(path, "an app can have at most one readiness check")
 		} else if timeout := seconds("timeoutSeconds"); timeout >= seconds("intervalSeconds") {
 			r.Refuse(path.Field("timeoutSeconds"), "is %d, and must be less than intervalSeconds", timeout)
+		}
+	}
+}
+
+// limitMesosChecks takes normalized checks. They are a set, so Marathon counts two spellings of one check once.
+func (r *reader) limitMesosChecks(tree object) {
+	distinct := map[string]bool{}
+	for i, check := range definition.Objects(tree, "healthChecks") {
+		if runsOnAgent(check) && !isCommandCheck(check) {
+			distinct[definition.Canonical(healthCheck.Shorten(check))] = true
+			r.refuseIf(len(distinct) > 1, definition.Fields("healthChecks").Index(i), "an app can have at most one MESOS_ health check")
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -41,17 +42,25 @@ type App struct {
 	VersionInfo struct{ LastConfigChangeAt Stamp }
 	Labels      map[string]string
 
-	CPUs, Mem, Disk, GPUs         float64
-	Constraints                   [][]string
-	AcceptedResourceRoles         []string
-	HealthChecks, ReadinessChecks []json.RawMessage
-	Residency                     *struct{}
+	CPUs, Mem, Disk, GPUs float64
+	Constraints           [][]string
+	AcceptedResourceRoles []string
+	HealthChecks          []HealthCheck
+	ReadinessChecks       []json.RawMessage
+	Residency             *struct{}
 
 	// Tasks is nil in a list that does not embed them.
 	Tasks                 []Task
 	Deployments           []DeploymentRef
 	LastTaskFailure       *TaskFailure
 	ReadinessCheckResults []ReadinessResult
+}
+
+// HealthCheck is one of an app's checks.
+type HealthCheck struct{ Protocol string }
+
+func (c HealthCheck) runByMesos() bool {
+	return c.Protocol == "COMMAND" || strings.HasPrefix(c.Protocol, "MESOS_")
 }
 
 // DeploymentRef names a deployment that is running.
@@ -154,14 +163,21 @@ func splitTaskID(id string) (instance string, launch int) {
 	return parts[1], max(launch, 1)
 }
 
-// failedCheck returns a health check that has failed. One within its grace period is not alive, and has not failed either.
-func (t Task) failedCheck() (HealthResult, bool) {
+// failedCheck returns a health check of a task that has failed. One that Marathon runs is not alive during its grace
+// period, and has not failed either. One that Mesos runs has no result until then, and may never count a failure.
+func (a App) failedCheck(t Task) (HealthResult, bool) {
+	notAlive := 0
 	for _, result := range t.HealthCheckResults {
-		if !result.Alive && (result.ConsecutiveFailures > 0 || !result.LastFailure.IsZero() || result.LastFailureCause != "") {
+		if result.Alive {
+			continue
+		}
+		if notAlive++; result.ConsecutiveFailures > 0 || !result.LastFailure.IsZero() || result.LastFailureCause != "" {
 			return result, true
 		}
 	}
-	return HealthResult{}, false
+	// A result does not name its check.
+	byMarathon := len(slices.DeleteFunc(slices.Clone(a.HealthChecks), HealthCheck.runByMesos))
+	return HealthResult{}, byMarathon < len(a.HealthChecks) && (notAlive > byMarathon || notAlive > 0 && t.State == taskKilled)
 }
 
 // passesChecks does not trust the results that a relaunched task inherits.

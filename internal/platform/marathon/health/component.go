@@ -43,6 +43,8 @@ func (h History) AfterWrite(before App, version Stamp, effect Effect) History {
 	next := History{Written: version, Restarted: h.Restarted}
 	if effect == Restarts {
 		next.Restarted = version
+	} else if next.Restarted.Newer(version) {
+		next.Restarted = Stamp{} // This leader's clock is behind the last one's.
 	}
 	for _, task := range before.Tasks {
 		// A task loses its version when it dies, so one that is to be replaced has to be noted now. A resident
@@ -72,7 +74,20 @@ func (v View) revision() Stamp {
 }
 
 func (v View) current(task Task) bool {
-	return task.Version.IsZero() || !v.revision().Newer(task.Version)
+	switch {
+	case task.Version.IsZero():
+		return true
+	case task.Version.Equal(v.App.Version.Time):
+		return !v.History.Restarted.Newer(task.Version)
+	case v.undone(task.Version):
+		return len(v.App.Deployments) == 0 // The rollback of a scale keeps such tasks.
+	}
+	return !v.revision().Newer(task.Version)
+}
+
+// undone reports a version that is later than the app's whole definition, as after a rollback on 1.11.
+func (v View) undone(version Stamp) bool {
+	return version.Newer(v.App.Version) && v.App.Version.Equal(v.App.VersionInfo.LastConfigChangeAt.Time)
 }
 
 func (v View) serves(task Task) bool {
@@ -174,7 +189,7 @@ func (v View) failure() *TaskFailure {
 	if since.IsZero() {
 		since = v.App.Version
 	}
-	if failure == nil || since.Newer(cmp.Or(failure.Version, failure.Timestamp)) {
+	if failure == nil || v.undone(failure.Version) || since.Newer(cmp.Or(failure.Version, failure.Timestamp)) {
 		return nil
 	}
 	return failure
@@ -197,7 +212,7 @@ func (v View) Watched() History {
 // endedByItself is false for a task that Marathon stopped to scale or restart.
 func (v View) endedByItself(task Task) bool {
 	instance, _ := splitTaskID(task.ID)
-	_, unhealthy := task.failedCheck()
+	_, unhealthy := v.App.failedCheck(task)
 	return task.dead() && (task.State != taskKilled || unhealthy) && !slices.Contains(v.History.Earlier, instance)
 }
 

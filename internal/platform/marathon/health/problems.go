@@ -78,7 +78,7 @@ func (v View) summarize(failure *app.Failure) string {
 
 func (v View) taskProblem(task Task) (app.Problem, bool) {
 	on := "a task on " + task.Host
-	check, unhealthy := task.failedCheck()
+	check, unhealthy := v.App.failedCheck(task)
 	readiness, passed := v.readiness(task)
 	failing := func(cause app.Cause, summary, detail string) (app.Problem, bool) {
 		return app.Problem{Severity: app.Failing, Cause: cause, Summary: summary, Detail: secrets.AppWords(detail)}, true

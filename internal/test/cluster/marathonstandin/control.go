@@ -113,6 +113,11 @@ func (s *Server) Failover() {
 func (s *Server) failover() {
 	s.leader = (s.leader + 1) % len(s.nodes)
 	s.electedAt = s.now
+	for _, svc := range s.existing() {
+		if tty := svc.app.TTY; tty != nil && !*tty {
+			svc.app.TTY = nil // ZooKeeper holds only a true one
+		}
+	}
 	for _, d := range s.deployments {
 		for _, a := range d.steps[d.step] {
 			if a.kind == actionScale {

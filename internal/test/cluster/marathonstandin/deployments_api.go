@@ -1,6 +1,7 @@
 package marathonstandin
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -86,8 +87,12 @@ func (s *Server) cancelDeployment(r *http.Request) answer {
 		return answer{status: http.StatusAccepted}
 	}
 	var changes []change
+	var version string
+	if s.release == Version111 {
+		version = stamp(cmp.Or(s.electedAt, s.startedAt)) // as recorded: the time at which the leader started
+	}
 	for _, id := range slices.Sorted(maps.Keys(d.before)) {
-		changes = append(changes, change{id: id, to: d.before[id].clone()})
+		changes = append(changes, change{id: id, to: d.before[id].clone(), version: version})
 	}
 	return s.deploy(http.StatusOK, changes, true)
 }

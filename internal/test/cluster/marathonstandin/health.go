@@ -35,6 +35,12 @@ func (s *Server) checkHealth(svc *service, i *instance) bool {
 	if !s.passed(i.startedAt, i.script.warmUp) {
 		return false
 	}
+	if check := checks[0]; s.release == Version111 && len(checks) == 1 && !check.runByMarathon() && check.GracePeriodSeconds > 0 {
+		if _, fails := healthFailure(check, i.script); fails {
+			s.failOnAgent(svc, i, check)
+			return false
+		}
+	}
 	if i.health == nil {
 		i.health = make([]healthResult, len(checks))
 	}
@@ -64,6 +70,17 @@ func (s *Server) checkHealth(svc *service, i *instance) bool {
 		}
 	}
 	return i.healthy()
+}
+
+// failOnAgent plays a check that Mesos runs, as 1.11 showed it: no result during the grace period, then one that is not
+// alive and counts nothing, then a kill that leaves no lastTaskFailure.
+func (s *Server) failOnAgent(svc *service, i *instance, check healthCheck) {
+	if s.passed(i.startedAt, seconds(check.GracePeriodSeconds)) {
+		i.health = []healthResult{{InstanceID: "instance [" + i.id + "]"}}
+	}
+	if most := check.MaxConsecutiveFailures; most > 0 && s.passed(i.startedAt, seconds(check.GracePeriodSeconds+(most-1)*check.IntervalSeconds)) {
+		s.endTask(svc, i, taskKilled, "")
+	}
 }
 
 // killMessage is empty for the first kills by a check that Mesos runs: Marathon records none until it adds its own.

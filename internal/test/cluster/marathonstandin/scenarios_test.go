@@ -74,6 +74,19 @@ func TestReplayRoles(t *testing.T) {
 	}
 }
 
+func TestReplayAppsOn111(t *testing.T) {
+	for _, name := range []string{"deployment-rollback", "health-check-fails-mesos-after-grace"} {
+		t.Run(name, func(t *testing.T) {
+			r := replay{t: t, sim: simulate(t, Options{Version: Version111}), ids: map[string]string{}}
+			calls := readLines[recordedCall](t, sharedPath(t, "recordings/marathon-1.11/scenarios/"+name+".jsonl"))
+			for n, call := range calls {
+				r.play(call, call.Method != http.MethodGet || n == len(calls)-1)
+				r.sim.wait(time.Second)
+			}
+		})
+	}
+}
+
 // unreproduced lists the recorded calls that the stand-in answers otherwise, by scenario and millisecond.
 var unreproduced = map[string]string{
 	"standby-and-failover@2885": "the old leader still answered after it had resigned; here the handover is instant",

@@ -101,6 +101,7 @@ type Server struct {
 	leader       int
 	leaderless   bool
 	electedAt    time.Time
+	startedAt    time.Time
 	now          time.Time // how far the simulation has run
 	lastVersion  time.Time
 	services     map[string]*service
@@ -127,6 +128,7 @@ func Start(options Options) (*Server, error) {
 		options:      options,
 		release:      cmp.Or(options.Version, Version18),
 		now:          options.clock(),
+		startedAt:    options.clock().Add(-time.Second),
 		services:     map[string]*service{},
 		busy:         map[string]*service{},
 		groups:       map[string]string{"/": stamp(time.Unix(0, 0))},

@@ -1,6 +1,7 @@
 package marathonstandin
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -69,8 +70,9 @@ func newUUID() string {
 // change is one app's part in a write.
 type change struct {
 	id      string
-	to      *app // nil deletes
-	restart bool // even if nothing differs
+	to      *app   // nil deletes
+	restart bool   // even if nothing differs
+	version string // in place of a new one
 }
 
 // commit stores the changes and starts the deployment that carries them out, or refuses them all.
@@ -83,7 +85,7 @@ func (s *Server) commit(changes []change, force bool) (*deployment, refusal) {
 	}
 	d := &deployment{id: newUUID(), version: s.nextVersion(), before: map[string]*app{}}
 	for _, c := range changes {
-		if c.to == nil {
+		if d.version = cmp.Or(c.version, d.version); c.to == nil {
 			continue
 		}
 		if from := s.stored(c.id); from != nil {

@@ -116,16 +116,16 @@ func validateChecks(a *app, found *problems) {
 	for _, mapping := range a.mappings() {
 		names = append(names, mapping.Name)
 	}
-	runByMesos := 0
+	runByMesos := map[string]bool{} // a set
 	for i, check := range a.HealthChecks {
 		if strings.HasPrefix(check.Protocol, "MESOS_") {
-			runByMesos++
+			runByMesos[string(encode(check))] = true
 		}
 		outOfRange := check.Protocol != "COMMAND" && check.Port == nil && check.PortIndex != nil && *check.PortIndex >= len(names)
 		found.addIf(outOfRange || (check.lacksPort() && len(names) != 1), fmt.Sprintf("/healthChecks(%d)", i),
 			"Health check port indices must address an element of the ports array or container port mappings.")
 	}
-	found.addIf(runByMesos > 1, "/", "AppDefinition can contain at most one Mesos health check")
+	found.addIf(len(runByMesos) > 1, "/", "AppDefinition can contain at most one Mesos health check")
 	for i, check := range a.ReadinessChecks {
 		found.addIf(!slices.Contains(names, check.PortName), fmt.Sprintf("/readinessChecks(%d)/portName", i),
 			"No port definition reference for portName "+check.PortName)
