@@ -16,6 +16,9 @@ type Facts struct {
 	StopDeclared bool
 	// Down is true beside PhaseUnknown if the app is known neither to run nor to have completed.
 	Down bool
+	// Unverified is true if the platform runs the app, but will never show whether it works. Its state is then unknown
+	// instead of deployed, and a wait goes by what can be seen.
+	Unverified bool
 	// Components lists every workload, also when the app is dead.
 	Components []Component
 	Master     Master
@@ -67,6 +70,8 @@ type Component struct {
 	AwaitsAddress bool
 	// RunsToEnd is true for a job that is always waited for until it completes.
 	RunsToEnd bool
+	// Elastic is true if its work goes on with fewer instances, so that a wait for its end goes on while any serves.
+	Elastic bool
 	// Auxiliary is true for an object without instances, such as a custom
 	// resource. It counts for the app's state and the wait, but is not listed.
 	Auxiliary bool

@@ -46,6 +46,8 @@ type Ref struct {
 	Owner string
 	// Ignore lists the paths that someone else owns.
 	Ignore []definition.Pattern
+	// UntilCompleted is true if the resource's wait says that the app is meant to end.
+	UntilCompleted bool
 }
 
 // Query says how much of an Observation is needed.

@@ -140,6 +140,8 @@ func (f Facts) State() State {
 		return StateUnknown
 	case seen[StateDeploying]:
 		return StateDeploying
+	case f.Unverified:
+		return StateUnknown
 	case workloads[StateDeployed] || len(workloads) == 0:
 		return StateDeployed
 	case workloads[StateStopped]:

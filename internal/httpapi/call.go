@@ -187,6 +187,7 @@ func (c *call) newRequest(ctx context.Context, target *url.URL) (*http.Request, 
 		return nil, fmt.Errorf("building a request to %s: %w", c.client.config.Platform, err)
 	}
 	maps.Copy(request.Header, c.client.config.Header)
+	maps.Copy(request.Header, c.request.Header)
 	request.Header.Set("Accept", "application/json")
 	if c.request.Text {
 		request.Header.Set("Accept", "text/plain")

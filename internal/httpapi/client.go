@@ -52,6 +52,8 @@ type Request struct {
 	// Path holds the segments below the endpoint. Each is escaped, so a name stays one segment whatever it holds.
 	Path  []string
 	Query url.Values
+	// Header is added to that of the Config.
+	Header http.Header
 	// Body is JSON.
 	Body []byte
 	// Text asks for plain text instead of JSON.

@@ -126,7 +126,8 @@ func (j *judge) weighComponent(component app.Component, now time.Time) (string, 
 	}
 	proven := enough && (stable >= needed || j.watch.Steady[key])
 	// A quorum that holds is given the time to prove itself, whatever the other instances do.
-	if !proven && (!isQuorum || !enough) {
+	copes := options.UntilCompleted && component.Elastic && component.Serving > 0
+	if !proven && (!isQuorum || !enough) && !copes {
 		if failure := j.giveUp(component, key, now); failure != nil {
 			return "", failure
 		}

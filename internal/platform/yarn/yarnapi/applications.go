@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
 )
 
@@ -93,7 +94,11 @@ func (c *Client) Application(ctx context.Context, id string) (Application, error
 		return Application{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
 	}
 	var answer struct{ App Application }
-	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", id}}, nil, &answer)
+	response, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", id}}, nil, &answer)
+	if response != nil && response.Status == http.StatusNoContent {
+		// The Router of a federation passes on null, which Jersey sends as 204, where no cluster knows the id.
+		return Application{}, fmt.Errorf("%s %w", id, app.ErrNotFound)
+	}
 	if err == nil && answer.App.State == "" {
 		err = errors.New("YARN's answer describes no application")
 	}
@@ -127,13 +132,15 @@ type Placement struct {
 	// NodeHTTPAddress is the NodeManager's base URL.
 	NodeHTTPAddress string
 	NodeID          string
+	// ElapsedTime is the milliseconds since the container was allocated, launched or not.
+	ElapsedTime json.Number
 }
 
 // Placements lists the live containers of an application's latest attempt, the master's included.
 func (c *Client) Placements(ctx context.Context, application Application) ([]Placement, error) {
 	master, _ := application.Master()
 	if master == "" {
-		return nil, nil
+		return nil, errors.New("the ResourceManager does not name its master's container")
 	}
 	var answer struct{ Container oneOrMany[Placement] }
 	path := []string{"apps", application.ID, "appattempts", master.AttemptID(), "containers"}

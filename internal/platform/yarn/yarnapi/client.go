@@ -43,7 +43,9 @@ type Client struct {
 	cluster  *httpapi.Client
 	services *httpapi.Client
 	nodes    *httpapi.Client
-	user     string
+	// proxy and ownProxy reach masters: through the ResourceManagers, and through a web proxy that runs apart from them.
+	proxy, ownProxy *httpapi.Client
+	user            string
 }
 
 // New checks the settings and reads the files that they name. It contacts nobody.
@@ -76,6 +78,12 @@ func New(config Config) (*Client, error) {
 		servicesEndpoints = config.Endpoints
 	}
 	if client.services, err = connect("YARN's Services API", servicesEndpoints, servicesBase, signIn.managers); err != nil {
+		return nil, err
+	}
+	if client.proxy, err = newProxyClient(config, signIn.managers); err != nil {
+		return nil, err
+	}
+	if client.ownProxy, err = newProxyClient(config, signIn.nodes); err != nil {
 		return nil, err
 	}
 	client.nodes, err = connect("the NodeManager", config.Endpoints, clusterBase, signIn.nodes)
@@ -117,12 +125,13 @@ func clusterBase(endpoint string) string {
 
 func servicesBase(endpoint string) string { return root(endpoint) + servicesPath }
 
-// classifyResponse recognizes the answers whose status misleads: a standby's 200, and the Services API's 500 for bad input.
+// classifyResponse recognizes the answers whose status misleads: a standby's 200, the Services API's 500 for bad
+// input, and the 204 with which a Router says that it has found nothing.
 func classifyResponse(response *httpapi.Response) httpapi.Verdict {
 	switch {
 	case response.OK() && standbyNotice.Match(response.Body):
 		return httpapi.Standby
-	case response.Status == http.StatusInternalServerError && parseRefusal(response).fromServicesAPI:
+	case response.Status == http.StatusNoContent, response.Status == http.StatusInternalServerError && parseRefusal(response).fromServicesAPI:
 		return httpapi.Answer
 	}
 	return httpapi.Unclassified

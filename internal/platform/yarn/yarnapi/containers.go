@@ -107,3 +107,19 @@ func (c *Client) LogTail(ctx context.Context, node string, container ContainerID
 	modified, _ := time.Parse(time.RubyDate, body[header[2]:header[3]])
 	return Log{Text: text, Modified: modified}, nil
 }
+
+// logName finds the files in a NodeManager's list, whose nesting differs between Hadoop's versions.
+var logName = regexp.MustCompile(`"fileName"\s*:\s*"([^"\\/]+)"`)
+
+// LogNames lists a container's log files. It works for a while after the container's end.
+func (c *Client) LogNames(ctx context.Context, node string, container ContainerID) ([]string, error) {
+	response, err := c.nodes.DoAt(ctx, node, httpapi.Request{Path: []string{"ws", "v1", "node", "containers", string(container), "logs"}, Timeout: nodeTimeout})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, match := range logName.FindAllSubmatch(response.Body, -1) {
+		names = append(names, string(match[1]))
+	}
+	return names, decode(response, nil)
+}

@@ -143,9 +143,8 @@ func canonicalName(ctx context.Context, host string) string {
 }
 
 func (k Kerberos) open() (*client.Client, error) {
-	path := cmp.Or(k.ConfigPath, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	realms, err := config.Load(filepath.SplitList(path)[0])
-	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
+	realms, err := loadKerberosConfig(filepath.SplitList(cmp.Or(k.ConfigPath, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")))
+	if err != nil {
 		return nil, fmt.Errorf("reading the Kerberos configuration (set kerberos.config_path): %w", err)
 	}
 	switch {
