@@ -75,5 +75,5 @@ func (e *Error) Error() string {
 }
 
 func (s State) ref(spec app.Spec) app.Ref {
-	return app.Ref{ID: s.ID, Spec: spec, Memo: s.Record.Memo, Owner: s.Record.Owner, Ignore: s.Ignore}
+	return app.Ref{ID: s.ID, Spec: spec, Memo: s.Record.Memo, Owner: s.Record.Owner, Ignore: s.Ignore, UntilCompleted: s.Wait.UntilCompleted}
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/engine"
 	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/rollout"
@@ -53,6 +54,9 @@ type Cluster struct {
 	// nodes holds each NodeManager's containers, and failedNodes the latest error of each that did not answer.
 	nodes       app.Snapshots[string, map[yarnapi.ContainerID]yarnapi.NodeContainer]
 	failedNodes sync.Map
+	// engineSettings holds those of each Spark or Flink master, and masterOutputs the end of each master's log files.
+	engineSettings app.Snapshots[string, engine.Settings]
+	masterOutputs  app.Snapshots[yarnapi.ContainerID, yarnapi.Log]
 }
 
 // New checks the settings. It contacts nobody.

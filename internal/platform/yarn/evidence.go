@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/platform/yarn/engine"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/rollout"
@@ -28,6 +29,8 @@ type appView struct {
 	evidence health.Evidence
 	health.Finding
 	warnings []app.Warning
+	// settings is nil unless a Spark or Flink master has shown its own.
+	settings *engine.Settings
 }
 
 // application returns nil if the ResourceManager does not know the id.
@@ -110,9 +113,9 @@ func (c *Cluster) observeWithoutMaster(ctx context.Context, evidence health.Evid
 func (c *Cluster) evaluateWithNodes(ctx context.Context, evidence health.Evidence, since time.Time) (appView, error) {
 	var warnings []app.Warning
 	if evidence.Application != nil {
-		visit := nodeReader{cluster: c, evidence: &evidence, since: since}
-		visit.gather(ctx)
-		warnings = visit.warnings()
+		nodes := newNodeReader(c, &evidence, since)
+		nodes.readService(ctx)
+		warnings = nodes.warnings()
 	}
 	return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: warnings}, ctx.Err()
 }

@@ -83,7 +83,7 @@ func missing(why string) appView {
 	return appView{Finding: health.Finding{Facts: app.Facts{Phase: app.PhaseMissing, Notes: []secrets.Text{secrets.PlatformWords(why)}}}}
 }
 
-// observeApplication asks the Services API about a service, and else goes by the ResourceManager's record.
+// observeApplication asks the Services API about a service, and else goes by the ResourceManager's record and the nodes.
 func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (appView, error) {
 	evidence := health.Evidence{Name: submission.Key(application.Name), Application: &application, ApplicationID: application.ID, Now: time.Now()}
 	own := application.User == c.api.User()
@@ -100,15 +100,17 @@ func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Ap
 		}
 	}
 
+	if !application.IsService() {
+		return c.observeJob(ctx, evidence, jobQuery{since: since, instances: wantInstances, brief: !wantInstances})
+	}
+
 	var warnings []app.Warning
-	if application.State == yarnapi.StateRunning && (wantInstances || application.IsService()) {
+	if application.State == yarnapi.StateRunning {
 		var err error
+		application = c.api.LocateMaster(ctx, application)
 		if evidence.Placements, err = c.api.Placements(ctx, application); err != nil {
 			warnings = append(warnings, app.Warning{Summary: "The containers of " + evidence.Name + " could not be listed", Detail: err.Error()})
 		}
-	}
-	if !application.IsService() {
-		return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: warnings}, ctx.Err()
 	}
 	seen, err := c.evaluateWithNodes(ctx, evidence, since)
 	if !application.Ended() {

@@ -24,49 +24,45 @@ var (
 	_ app.Validator = Jobs{}
 )
 
-// Observe never finds a job gone: the ResourceManager forgets ended applications, and a job must not run again for that.
+// Observe compares the job's queue, which is all that YARN shows of a submission.
 func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
 	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
-	j.knownJobs.Store(ref.ID, true)
-	seen, err := j.observe(ctx, query, func(since time.Time) (appView, error) {
-		application, err := j.application(ctx, ref.ID, since)
-		if err != nil {
-			return appView{}, err
-		}
-		evidence := health.Evidence{Name: declared.Key, Application: application, ApplicationID: ref.ID, History: j.loadHistory(m.History)}
-		return appView{evidence: evidence, Finding: health.Evaluate(evidence)}, nil
-	})
+	observed, err := j.ObserveApplication(ctx, Submitted{ID: ref.ID, Declared: declared, History: m.History, UntilCompleted: ref.UntilCompleted}, query)
 	if err != nil {
 		return app.Observation{}, err
 	}
-	seen.Facts.Known = seen.known(!submission.IsStandIn(declared.Normal))
-	m.History = j.saveHistory(seen, declared, query)
-	application, queue := seen.evidence.Application, definition.At[string](declared.Normal, "queue")
+	m.History = observed.History
+	application, queue := observed.Application, definition.At[string](declared.Normal, "queue")
 	if !submission.IsStandIn(declared.Normal) {
 		m.Placement.Observe(application, queue)
 	}
 	if !query.Waiting && application != nil && !application.Ended() {
 		j.predecessors.Store(appName{name: declared.Key}, m.Placement)
 	}
-	observation := app.Observation{Facts: seen.Facts, Memo: app.WriteMemo(m), Marked: seen.marked()}
-	// The queue is all that YARN shows of a submission. A job that was never moved has no live definition to compare.
+	observation := observed.Observation
+	observation.Memo = app.WriteMemo(m)
+	// A job that was never moved has no live definition to compare.
 	if m.Placement.MovedTo != "" {
 		declared.Normal = maps.Clone(declared.Normal)
 		definition.Put(declared.Normal, "queue", m.Placement.LiveQueue(queue))
 		observation.Live = &app.Spec{Objects: []app.Object{declared}}
 	}
-	if seen.Facts.Master.State == app.MasterUnknown {
-		observation.Superseded = "the ResourceManager does not know " + ref.ID
-	}
 	return observation, nil
 }
 
-// CheckVacant refuses to submit what already runs from the same definition, as it does after a create was killed.
+// CheckVacant refuses to submit a job while another of its name runs for the user: it is another state's, or that of a
+// create that was killed. Jobs with no name are told apart by their definitions.
 func (j Jobs) CheckVacant(ctx context.Context, ref app.Ref, keys []string) error {
-	live, err := j.api.Applications(ctx, yarnapi.ApplicationFilter{User: j.api.User(), Tag: submission.Tag(ref.Spec.Objects[0]), OnlyLive: true})
+	job := ref.Spec.Objects[0]
+	filter := yarnapi.ApplicationFilter{User: j.api.User(), Name: definition.At[string](job.Source, "application-name"), OnlyLive: true}
+	if filter.Name == "" {
+		filter.Tag = submission.Tag(job)
+	}
+	live, err := j.api.Applications(ctx, filter)
 	for _, application := range live {
-		// Twins that this run has submitted or read belong to other resources.
-		if _, known := j.knownJobs.Load(application.ID); !known && slices.Contains(application.Tags(), submission.Tag(ref.Spec.Objects[0])) {
+		// Those that this run has submitted or read belong to its other resources.
+		_, known := j.knownJobs.Load(application.ID)
+		if !known && !application.IsService() && (filter.Tag == "" || slices.Contains(application.Tags(), filter.Tag)) {
 			return &app.ExistsError{Keys: keys, ID: application.ID}
 		}
 	}
@@ -78,6 +74,8 @@ func (j Jobs) Validate(ctx context.Context, write app.Write) ([]app.Warning, err
 	if !write.Create && write.Change.Replace == "" {
 		return nil, nil
 	}
+	// With create_before_destroy the job that is replaced still runs when its successor is submitted.
+	j.knownJobs.Store(write.Ref.ID, true)
 	wanted, m := write.Comparison.To.Objects[0], app.ReadMemo[memo](write.Comparison.Memo)
 	if err := submission.Check(wanted, write.Secrets); err != nil {
 		return nil, err
@@ -161,5 +159,5 @@ func (j Jobs) Delete(ctx context.Context, deletion app.Deletion) error {
 		return err
 	}
 	j.killedJobs.Store(deletion.Keys[0], true)
-	return j.kill(ctx, application.ID, deletion.Reason)
+	return j.StopApplication(ctx, application.ID, deletion.Reason)
 }

@@ -61,7 +61,7 @@ func (s appView) marked() bool {
 }
 
 // known gathers what the app could know. Only a service's running master shows a definition. Without one,
-// a resource knows its own, and a data source, for which declared is false, knows nothing.
+// a resource knows its own, and a data source, for which declared is false, knows only the settings that an engine shows.
 func (s appView) known(declared bool) *secrets.Known {
 	return secrets.Know(func(known *secrets.Known) {
 		service, application := s.evidence.Service, s.evidence.Application
@@ -69,14 +69,19 @@ func (s appView) known(declared bool) *secrets.Known {
 		if application != nil {
 			known.LogCommand("yarn logs -applicationId " + application.ID)
 		}
+		if s.settings != nil {
+			s.settings.Teach(known)
+		}
 		switch {
 		case service != nil && !service.IsStub():
 			yarnfile.Learn(known, service.Yarnfile)
 		case declared || application == nil:
 		case s.marked() || len(application.Tags()) >= submission.MaxTags: // A job with so many tags may have had no room for our mark.
 			known.UnreadableDefinition("YARN does not show the definition of " + application.ID + ", which may have write-only secrets")
-		default:
+		case s.settings == nil || slices.ContainsFunc(application.Tags(), submission.IsOurTag):
 			known.Unreadable("YARN does not show the environment of " + application.ID)
+		case s.settings.Gap() != "":
+			known.Unreadable(s.settings.Gap())
 		}
 	})
 }

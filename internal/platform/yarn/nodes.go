@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 )
@@ -45,10 +46,17 @@ type nodeReader struct {
 	failures map[string]error
 }
 
-func (v *nodeReader) gather(ctx context.Context) {
-	evidence := v.evidence
-	v.nodeOf, v.failures = map[yarnapi.ContainerID]string{}, map[string]error{}
+func newNodeReader(cluster *Cluster, evidence *health.Evidence, since time.Time) *nodeReader {
 	evidence.Reports, evidence.Launches = map[yarnapi.ContainerID]*yarnapi.NodeContainer{}, map[yarnapi.ContainerID]time.Time{}
+	return &nodeReader{cluster: cluster, evidence: evidence, since: since, nodeOf: map[yarnapi.ContainerID]string{}, failures: map[string]error{}}
+}
+
+// readService reads what a service's status needs.
+func (v *nodeReader) readService(ctx context.Context) {
+	evidence := v.evidence
+	if evidence.Application.State == yarnapi.StateRunning || evidence.NeedsMasterLog() {
+		evidence.Application = new(v.cluster.api.LocateMaster(ctx, *evidence.Application))
+	}
 	master, masterNode := evidence.Application.Master()
 	if !evidence.Application.Ended() {
 		v.cluster.learnNode(masterNode)
@@ -66,12 +74,40 @@ func (v *nodeReader) gather(ctx context.Context) {
 	if evidence.NeedsMasterLog() && masterNode != "" {
 		v.ask(masterNode, func() (err error) {
 			evidence.MasterLog, err = v.cluster.api.LogTail(ctx, masterNode, master, health.MasterLogFile, masterLogBytes)
-			// A log that has been cleared away, or is not written yet, says nothing about its NodeManager.
-			if _, answered := errors.AsType[*yarnapi.Refusal](err); answered || errors.Is(err, app.ErrNotFound) {
-				return nil
-			}
-			return err
+			return unlessLogIsGone(err)
 		})
+	}
+	if evidence.NeedsMasterOutput() {
+		v.readMasterOutput(ctx)
+	}
+}
+
+// unlessLogIsGone drops the error for a log that has been cleared away, or is not written yet. That says nothing about its NodeManager.
+func unlessLogIsGone(err error) error {
+	if _, answered := errors.AsType[*yarnapi.Refusal](err); answered || errors.Is(err, app.ErrNotFound) {
+		return nil
+	}
+	if unreachable, ok := errors.AsType[*httpapi.UnreachableError](err); ok && unreachable.Failures[0].Response != nil {
+		return nil
+	}
+	return err
+}
+
+// readWorkers reads the containers of an application that is no service.
+func (v *nodeReader) readWorkers(ctx context.Context) {
+	placements, err := v.cluster.api.Placements(ctx, *v.evidence.Application)
+	if err != nil {
+		v.failures["the list of its containers"] = err
+	}
+	v.evidence.Placements = placements
+	v.place(placements)
+	v.askNodes(ctx, v.since)
+	// A list from earlier in the run may be older than a container.
+	if slices.ContainsFunc(placements, func(placement yarnapi.Placement) bool {
+		report, asked := v.evidence.Reports[placement.ContainerID]
+		return asked && report == nil
+	}) && time.Since(v.since) > time.Second {
+		v.askNodes(ctx, time.Now())
 	}
 }
 
@@ -128,6 +164,14 @@ func (v *nodeReader) askNodes(ctx context.Context, since time.Time) {
 			})
 			v.mutex.Lock()
 			defer v.mutex.Unlock()
+			if master, _ := v.evidence.Application.Master(); v.evidence.HasEngine() {
+				// The ResourceManager drops a container as it ends. Its NodeManager shows the exit a little longer.
+				for id, report := range containers {
+					if id.AttemptID() == master.AttemptID() {
+						v.evidence.Reports[id] = &report
+					}
+				}
+			}
 			for _, id := range byNode[node] {
 				delete(v.evidence.Reports, id)
 				if report, found := containers[id]; found {

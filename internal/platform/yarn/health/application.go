@@ -15,6 +15,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
+const finalSucceeded = "SUCCEEDED"
+
 var masterExitCode = regexp.MustCompile(`exited with\s+exitCode: (-?\d+)`)
 
 func masterOf(application yarnapi.Application) app.Master {
@@ -35,11 +37,16 @@ func masterOf(application yarnapi.Application) app.Master {
 
 // diagnosticsOf tells whose words an application's diagnostics are. Those of one that finished come from its own master.
 func diagnosticsOf(application yarnapi.Application) secrets.Text {
-	words, output := applicationWords(application.Diagnostics)
-	if application.State == yarnapi.StateFinished && !application.IsService() {
-		return secrets.AppWords(words)
+	// What a failed master wrote is told once, with its failure.
+	words, _ := applicationWords(application.Diagnostics)
+	if application.State != yarnapi.StateFinished || application.IsService() {
+		return secrets.PlatformWords(words)
 	}
-	return secrets.PlatformWords(words).And(secrets.LogLines(output))
+	said, _, _ := strings.Cut(words, entryExit)
+	if told := exceptionIn(said); told.class != "" {
+		return secrets.AppWords(told.String())
+	}
+	return secrets.AppWords(withoutNoise(said))
 }
 
 func hostOf(address string) string {
@@ -52,6 +59,9 @@ func hostOf(address string) string {
 // idleComponents lists the expected instances of an app of which none runs.
 func (e Evidence) idleComponents() []app.Component {
 	var components []app.Component
+	if e.History.Workers != nil {
+		return []app.Component{{Key: e.Name, Expected: e.History.Workers}}
+	}
 	for _, name := range slices.Sorted(maps.Keys(e.Counts)) {
 		components = append(components, app.Component{Key: name, Expected: new(e.Counts[name])})
 	}
@@ -68,21 +78,27 @@ func (e Evidence) completed() app.Facts {
 
 func ended(e Evidence) Finding {
 	application, exits := *e.Application, e.exits()
+	if e.HasEngine() {
+		exits = e.workerExits()
+	}
 	words, _ := applicationWords(application.Diagnostics)
 	facts := app.Facts{Phase: app.PhaseFailed, Components: e.idleComponents()}
 	problem := app.Problem{Severity: app.Final, Detail: diagnosticsOf(application)}
-	fault := faultInLog(e.MasterLog)
-	if e.History.Ending != nil {
-		fault = e.History.Ending.Fault
-	}
+	fault := e.masterFault()
 	switch {
 	case application.State == yarnapi.StateFailed:
 		problem = masterFailure(application, fault)
+	case application.State == yarnapi.StateKilled && strings.Contains(words, StopMessage),
+		application.FinalStatus == finalSucceeded && e.wasStopped():
+		facts.Phase = app.PhaseStopped
+		if application.State == yarnapi.StateFinished {
+			facts.Notes = []secrets.Text{secrets.PlatformWords("It was stopped, as with a savepoint, and has not run to an end of its own.")}
+		}
 	case application.State == yarnapi.StateKilled && strings.Contains(words, "exceeded the lifetime period") && !strings.Contains(words, "killed by user"):
 		problem.Cause, problem.Summary = app.CauseDeadlineExceeded, "Its lifetime is over."
 	case application.State == yarnapi.StateKilled || application.FinalStatus == yarnapi.StateKilled:
 		problem.Cause, problem.Summary = app.CauseKilled, "It was killed."
-	case application.FinalStatus == "SUCCEEDED":
+	case application.FinalStatus == finalSucceeded:
 		facts = e.completed()
 	case application.FinalStatus == "ENDED":
 		facts.Phase = app.PhaseStopped
@@ -94,24 +110,52 @@ func ended(e Evidence) Finding {
 
 	history := e.History.withExits(exits)
 	master := masterOf(application)
-	history.Ending = &Ending{Completed: facts.Phase == app.PhaseCompleted, Fault: fault, diagnostics: master.Diagnostics, Master: app.MasterOf[string]{
-		State: master.State, PlatformState: master.PlatformState, ID: master.ID, Host: master.Host, Attributes: master.Attributes,
-	}}
+	history.Ending = &Ending{
+		Completed: facts.Phase == app.PhaseCompleted, Stopped: facts.Phase == app.PhaseStopped,
+		Fault: fault.String(), Thrown: fault.class, diagnostics: master.Diagnostics,
+		Master: app.MasterOf[string]{State: master.State, PlatformState: master.PlatformState, ID: master.ID, Host: master.Host, Attributes: master.Attributes},
+	}
 	if len(exits) > 0 {
 		last := history.Exits[len(history.Exits)-1]
 		facts.LastFailure = last.failure()
 		// A master that gives up on a failing instance does not pass on why.
-		if application.FinalStatus == yarnapi.StateFailed && gaveUp(application) {
+		if application.FinalStatus == yarnapi.StateFailed && !e.HasEngine() && gaveUp(application) {
 			facts.Problems = append(facts.Problems, last.problem(app.Final))
 		}
 	}
 	if facts.Phase == app.PhaseFailed {
-		if problem.Failure == nil && len(facts.Problems) == 0 {
-			problem.Failure = endOf(application, problem.Cause, problem.Detail)
+		var behind []app.Problem
+		if application.FinalStatus == yarnapi.StateFailed && !application.IsService() {
+			behind = e.explainFailedJob(&problem, exits, fault)
 		}
-		facts.Problems = append(facts.Problems, problem)
+		if problem.Failure == nil && len(facts.Problems) == 0 {
+			problem.Failure = endOf(application, problem.Cause, master.Diagnostics)
+		}
+		facts.Problems = slices.Concat(facts.Problems, []app.Problem{problem}, behind)
 	}
 	return Finding{Facts: facts, History: history}
+}
+
+// masterFault is the exception that ended a master: from memory, its log files, or the end of them that YARN quotes.
+func (e Evidence) masterFault() exception {
+	if e.Application.FinalStatus != yarnapi.StateFailed {
+		return exception{}
+	}
+	if ending := e.History.Ending; ending != nil && ending.Fault != "" {
+		return exception{class: ending.Thrown, chain: []string{ending.Fault}}
+	}
+	if fault := faultInLog(e.MasterLog); fault != "" {
+		return exception{chain: []string{fault}}
+	}
+	fault := exceptionIn(e.MasterOutput.Text)
+	if fault.class == "" {
+		fault = exceptionIn(outputIn(e.Application.Diagnostics))
+	}
+	// State keeps no log line by default, and the files are read once. The class alone outlasts that.
+	if ending := e.History.Ending; ending != nil && ending.Thrown != "" && ending.Thrown != fault.class {
+		return exception{class: ending.Thrown}
+	}
+	return fault
 }
 
 // gaveUp tells a service's master that ended itself, cleanly or with code 255, from one that crashed or was killed.
@@ -128,10 +172,10 @@ func endOf(application yarnapi.Application, cause app.Cause, words secrets.Text)
 	return &failure
 }
 
-func masterFailure(application yarnapi.Application, fault string) app.Problem {
+func masterFailure(application yarnapi.Application, fault exception) app.Problem {
 	container, _ := application.Master()
 	words, output := applicationWords(application.Diagnostics)
-	output = cmp.Or(fault, output)
+	output = fault.before(output)
 	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
 	switch {
 	case match == nil && container == "" && application.AMHostHTTPAddress == "" && !strings.Contains(words, "failed"):
@@ -142,7 +186,7 @@ func masterFailure(application yarnapi.Application, fault string) app.Problem {
 	code, _ := strconv.Atoi(match[1])
 	exit := Exit{
 		Container: container, Instance: "master", Host: hostOf(application.AMHostHTTPAddress), Code: &code, Cause: causeOf(&code, words),
-		Time: endOf(application, "", secrets.Text{}).Time, Restarts: max(0, container.Attempt()-1), Words: words, Output: output,
+		Time: endOf(application, "", secrets.Text{}).Time, Restarts: max(0, container.Attempt()-1), Words: words, Output: output, Thrown: fault.class,
 	}
 	problem := exit.problem(app.Final)
 	problem.Summary = "Its " + problem.Summary
@@ -155,7 +199,7 @@ func masterFailure(application yarnapi.Application, fault string) app.Problem {
 // absent judges an app of which the ResourceManager has no record.
 func absent(e Evidence) Finding {
 	facts := app.Facts{
-		Phase: app.PhaseUnknown, Down: e.Endless, Components: e.idleComponents(),
+		Phase: app.PhaseUnknown, Down: e.Endless || e.lostWhileRunning(), Components: e.idleComponents(),
 		Master: app.Master{State: app.MasterUnknown, ID: e.ApplicationID},
 		Notes: []secrets.Text{secrets.PlatformWords("The ResourceManager has forgotten " + e.ApplicationID + ", so it does not run. " +
 			"It keeps only so many ended applications, and none after a restart without recovery.")},
@@ -166,6 +210,8 @@ func absent(e Evidence) Finding {
 	case ending != nil && ending.Completed:
 		facts = e.completed()
 		facts.Master = ending.master()
+	case ending == nil && e.lostWhileRunning():
+		facts.Notes = append(facts.Notes, secrets.PlatformWords("When last seen it was running."))
 	case ending != nil:
 		facts.Master.Attributes, facts.Down = ending.Master.Attributes, ending.Master.Attributes["final_status"] != "UNDEFINED"
 		facts.Notes = append(facts.Notes, secrets.PlatformWords("When last seen it was "+ending.Master.PlatformState+".").And(ending.master().Diagnostics))
@@ -176,7 +222,7 @@ func absent(e Evidence) Finding {
 	return Finding{Facts: facts, History: e.History}
 }
 
-// withoutComponents judges a live application by the ResourceManager's record: a plain one, or a service whose
+// withoutComponents judges a live application by the ResourceManager's record: one that is starting, or a service whose
 // master has not answered.
 func withoutComponents(e Evidence) Finding {
 	application := *e.Application
@@ -184,16 +230,12 @@ func withoutComponents(e Evidence) Finding {
 	words, _ := applicationWords(application.Diagnostics)
 	finding := Finding{Facts: app.Facts{Components: e.idleComponents()}, History: e.History}
 	facts := &finding.Facts
-	if e.Counts == nil {
+	if e.Counts == nil && e.History.Workers == nil {
 		facts.Components = []app.Component{{Key: e.Name}}
 	}
 	switch {
 	case e.MasterSilent:
 		facts.Phase, facts.Notes = app.PhaseUnknown, []secrets.Text{secrets.PlatformWords("The ResourceManager says that it runs, but its master does not answer.")}
-	case application.State == yarnapi.StateRunning && e.Service == nil:
-		finding.Instances = e.evaluatePlacements(&facts.Components[0])
-		// The master has to prove stable too: it may be all that runs.
-		facts.Components = append(facts.Components, app.Component{Key: masterKey, Auxiliary: true, Expected: new(1), Ready: 1, ReadyIDs: []string{string(container)}})
 	default:
 		for i := range facts.Components {
 			facts.Components[i].Stale = "its master is starting"
@@ -208,35 +250,13 @@ func withoutComponents(e Evidence) Finding {
 	return finding
 }
 
-// evaluatePlacements counts a plain application's containers, of which only its master knows how many it wants.
-func (e Evidence) evaluatePlacements(facts *app.Component) []app.Instance {
-	facts.Ready = max(0, e.Application.RunningContainers-1)
-	master, _ := e.Application.Master()
-	var instances []app.Instance
-	for _, placement := range slices.SortedFunc(slices.Values(e.Placements), func(a, b yarnapi.Placement) int { return cmp.Compare(a.ContainerID, b.ContainerID) }) {
-		if placement.ContainerID == master {
-			continue
-		}
-		id := placement.ContainerID
-		i := instance{Instance: app.Instance{ID: string(id), Component: e.Name, Host: hostOf(placement.NodeID), State: app.InstanceReady, Current: true}}
-		if e.noteCrashes(&i, yarnapi.Container{ID: id, Instance: string(id), Host: i.Host}) {
-			i = i.failing(*i.crash, app.Failing)
-			facts.Ready = max(0, facts.Ready-1)
-			addProblem(facts, *i.problem)
-		}
-		instances = append(instances, i.Instance)
-	}
-	facts.Serving = facts.Ready
-	return instances
-}
-
 // LaunchRefusal returns YARN's words for why it never started an application's command, or "" if it did or still may.
 func LaunchRefusal(application yarnapi.Application) string {
 	if application.State != yarnapi.StateFailed {
 		return ""
 	}
 	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
-	if masterFailure(application, "").Cause != app.CauseRejected && (match == nil || match[1] != strconv.Itoa(codeNone)) {
+	if masterFailure(application, exception{}).Cause != app.CauseRejected && (match == nil || match[1] != strconv.Itoa(codeNone)) {
 		return ""
 	}
 	words, _ := applicationWords(application.Diagnostics)

@@ -23,7 +23,7 @@ const (
 
 var (
 	// noise matches the lines that say nothing of why a process ended. A process tree would repeat the command.
-	noise = regexp.MustCompile(`warning: setlocale: |^Last \d+ bytes of \S+ :|^Dump of the process-tree|^\s*\|- |^\s+at \S+\(|` +
+	noise = regexp.MustCompile(`warning: setlocale: |^Last \d+ bytes of \S+ :|^Dump of the process-tree|^\s*\|- |^\s+at \S+\(|^\s+\.\.\. \d+ more$|` +
 		`^Container id: |^Exit code: |^Container killed on request|^For more detailed output, |^\. Failing the application|` +
 		`^` + entryLaunch + `|^` + entryRerun + `|^` + entryUpgrade)
 	// scriptPrefix is how the shell begins its own complaints.
@@ -86,13 +86,30 @@ func lastExitMessage(all []entry) (words, output string) {
 			var written string
 			text, written, _ = strings.Cut(text, "\n")
 			text, _, _ = strings.Cut(text, " Error file")
-			output = withoutNoise(written)
+			output = withoutNoise(withoutCutLines(written))
 		}
 		if text = withoutNoise(text); text != "" && !slices.Contains(said, text) {
 			said = append(said, text)
 		}
 	}
 	return strings.Join(said, "\n"), output
+}
+
+// tailHeader comes before the end of each file that a NodeManager quotes.
+var tailHeader = regexp.MustCompile(`(?m)^Last (\d+) bytes of \S+ :\n`)
+
+// withoutCutLines drops the first line of each file of which only the end is quoted, since that begins at any byte.
+func withoutCutLines(written string) string {
+	headers := tailHeader.FindAllStringSubmatch(written, -1)
+	files := tailHeader.Split(written, -1)
+	for i, header := range headers {
+		// YARN trims the diagnostics that it passes on, so a full tail may be a few bytes short.
+		size, _ := strconv.Atoi(header[1])
+		if _, rest, _ := strings.Cut(files[i+1], "\n"); len(files[i+1]) >= size-4 && strings.TrimSpace(rest) != "" {
+			files[i+1] = rest
+		}
+	}
+	return strings.Join(files, "")
 }
 
 func withoutNoise(text string) string {

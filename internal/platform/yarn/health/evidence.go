@@ -1,7 +1,8 @@
 // Package health turns what YARN's daemons say of an application into facts. It is pure.
 //
 // A master calls a crash loop stable, so a service is judged by its containers: a NodeManager tells of a process that
-// it runs again in place, and the master's log of a container that was replaced.
+// it runs again in place, and the master's log of a container that was replaced. A Spark or Flink application is judged
+// by its own master's report.
 package health
 
 import (
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/platform/yarn/engine"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -29,17 +31,23 @@ type Evidence struct {
 	MasterSilent bool
 	// Counts gives the expected instances, by component, where no master does. It is nil if nobody knows.
 	Counts map[string]int
-	// Endless is true for a service that cannot complete.
-	Endless bool
+	// Endless is true for an app that cannot complete, and MayEnd for a job whose end someone waits for.
+	Endless, MayEnd bool
+
+	// Engine is that of a plain application. Report is what its master says, and MasterError why there is none.
+	Engine      engine.Kind
+	Report      *engine.Report
+	MasterError error
 
 	// Placements are a plain application's containers, where they are wanted.
 	Placements []yarnapi.Placement
 	// Reports lacks the containers whose NodeManager is out of reach, and has nil for one that it does not know.
 	Reports map[yarnapi.ContainerID]*yarnapi.NodeContainer
 	// Launches has, for the containers that NeedLaunchTime names, when the latest run began, in the node's zone.
-	Launches  map[yarnapi.ContainerID]time.Time
-	MasterLog yarnapi.Log
-	Now       time.Time
+	Launches map[yarnapi.ContainerID]time.Time
+	// MasterLog is the end of a service's MasterLogFile, and MasterOutput that of all files of any master.
+	MasterLog, MasterOutput yarnapi.Log
+	Now                     time.Time
 
 	History History
 }
@@ -61,11 +69,16 @@ func Evaluate(e Evidence) Finding {
 		finding = ended(e)
 	case e.hasMaster():
 		finding = runningService(e)
+	case e.Service == nil && e.Application.State == yarnapi.StateRunning:
+		finding = runningJob(e)
 	default:
 		finding = withoutComponents(e)
 	}
 	if e.Application != nil {
 		finding.Facts.Master = masterOf(*e.Application)
+		if !e.Application.IsService() {
+			finding.History.Engine, finding.History.Running = e.Engine, !e.Application.Ended()
+		}
 	}
 	return finding
 }
@@ -136,6 +149,18 @@ type History struct {
 	Reruns map[yarnapi.ContainerID]Reruns `json:"reruns,omitempty"`
 	// Ending is set once the application was seen to have ended.
 	Ending *Ending `json:"ending,omitempty"`
+
+	// The rest is of a plain application.
+	Engine engine.Kind `json:"engine,omitempty"`
+	// Workers is the number that its master last wanted, and nil if that has never said.
+	Workers *int `json:"workers,omitempty"`
+	// JobFailure is the latest exception of a Flink job.
+	JobFailure *Exit `json:"job_failure,omitempty"`
+	// Running is true if it had not ended when last seen, and Stream if its master called it a stream.
+	Running bool `json:"running,omitempty"`
+	Stream  bool `json:"stream,omitempty"`
+	// Dropped is true once the ResourceManager is known to have lost it in a restart.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Reruns counts a container's failed runs, up to the one with a stamp.
@@ -159,9 +184,12 @@ func (r Reruns) including(failed []entry) Reruns {
 // Ending is how an application ended.
 type Ending struct {
 	Completed bool                 `json:"completed,omitempty"`
+	Stopped   bool                 `json:"stopped,omitempty"`
 	Master    app.MasterOf[string] `json:"master"`
 	// Fault is from the master's log, which is read once.
 	Fault string `json:"fault,omitempty"`
+	// Thrown is the class of the exception in that log.
+	Thrown string `json:"thrown,omitempty"`
 	// diagnostics is the master's until Redacted has put it into Master.
 	diagnostics secrets.Text
 }
@@ -188,11 +216,14 @@ func (m History) about(e Evidence) History {
 func (m History) Redacted(redactor secrets.Redactor) History {
 	m.Exits = slices.Clone(m.Exits)
 	for i, exit := range m.Exits {
-		m.Exits[i].Words = app.Clean(redactor.Redact(secrets.PlatformWords(exit.Words)), maxTextKept)
-		m.Exits[i].Output = app.CleanTail(redactor.Redact(secrets.LogLines(exit.Output)), maxTextKept)
+		m.Exits[i] = exit.redacted(redactor)
+	}
+	if m.JobFailure != nil {
+		m.JobFailure = new(m.JobFailure.redacted(redactor))
 	}
 	if m.Ending != nil {
-		m.Ending = &Ending{Completed: m.Ending.Completed, Master: m.Ending.Master, Fault: m.Ending.Fault, diagnostics: m.Ending.master().Diagnostics}
+		m.Ending = new(*m.Ending)
+		m.Ending.diagnostics = m.Ending.master().Diagnostics
 		m.Ending.Master.Diagnostics = app.Clean(redactor.Redact(m.Ending.diagnostics), maxTextKept)
 		m.Ending.Fault = app.Clean(redactor.Redact(secrets.LogLines(m.Ending.Fault)), maxTextKept)
 	}
@@ -202,7 +233,7 @@ func (m History) Redacted(redactor secrets.Redactor) History {
 func (m History) withExits(exits []Exit) History {
 	m.Exits = slices.Clone(exits[max(0, len(exits)-maxExitsKept):])
 	for i := range len(m.Exits) - 1 {
-		m.Exits[i].Words, m.Exits[i].Output = "", ""
+		m.Exits[i].Words, m.Exits[i].Said, m.Exits[i].Output = "", "", ""
 	}
 	return m
 }

@@ -25,9 +25,32 @@ type Exit struct {
 	Cause app.Cause `json:"cause"`
 	Time  time.Time `json:"time,omitzero"`
 	// Restarts counts the failed runs in this container.
-	Restarts int    `json:"restarts,omitempty"`
-	Words    string `json:"words,omitempty"`
-	Output   string `json:"output,omitempty"`
+	Restarts int `json:"restarts,omitempty"`
+	// Words are YARN's, Said is what an engine reports, and Output is from the container's log.
+	Words  string `json:"words,omitempty"`
+	Said   string `json:"said,omitempty"`
+	Output string `json:"output,omitempty"`
+	// Thrown is the class of the exception behind the end, if there was one.
+	Thrown string `json:"thrown,omitempty"`
+}
+
+func (e Exit) redacted(redactor secrets.Redactor) Exit {
+	e.Words = app.Clean(redactor.Redact(secrets.PlatformWords(e.Words)), maxTextKept)
+	e.Said = app.Clean(redactor.Redact(secrets.AppWords(e.Said)), maxTextKept)
+	e.Output = app.CleanTail(redactor.Redact(secrets.LogLines(e.Output)), maxTextKept)
+	return e
+}
+
+func (e Exit) words() secrets.Text {
+	return secrets.PlatformWords(e.Words).And(secrets.AppWords(e.Said))
+}
+
+// withClass goes on from a verb, and names the exception if there was one.
+func (e Exit) withClass() string {
+	if e.Thrown == "" {
+		return ""
+	}
+	return " with " + e.Thrown
 }
 
 type meaning struct {
@@ -83,13 +106,18 @@ func (e Exit) component() string {
 
 func (e Exit) reason() string {
 	if e.Code == nil {
-		return "FAILED"
+		return cmp.Or(e.Thrown, "FAILED")
 	}
 	return cmp.Or(exitStatuses[*e.Code].reason, "EXITED_WITH_FAILURE")
 }
 
 func (e Exit) summary() string {
-	if e.Code == nil {
+	switch {
+	case e.Code == nil && e.Cause == app.CauseOutOfMemory:
+		return e.Instance + " ran out of memory."
+	case e.Code == nil && e.Cause != app.CauseUnknown:
+		return e.Instance + " was lost" + e.withClass() + "."
+	case e.Code == nil:
 		return e.Instance + " has failed, and its exit code could not be read."
 	}
 	switch code := *e.Code; {
@@ -100,24 +128,29 @@ func (e Exit) summary() string {
 	case code == 137:
 		return e.Instance + " exited with code 137: it was killed, which may be for its memory limit."
 	default:
-		return fmt.Sprintf("%s exited with code %d.", e.Instance, code)
+		return fmt.Sprintf("%s exited with code %d%s.", e.Instance, code, strings.Replace(e.withClass(), " with", ", after", 1))
 	}
 }
 
 func (e Exit) container() app.Container {
 	return app.Container{
 		Name: cmp.Or(e.component(), e.Instance), Cause: e.Cause, Reason: e.reason(), ExitCode: e.Code,
-		Message: secrets.PlatformWords(e.Words).And(secrets.LogLines(e.Output)), Restarts: e.Restarts,
+		Message: e.words().And(secrets.LogLines(e.Output)), Restarts: e.Restarts,
 	}
 }
 
 func (e Exit) failure() *app.Failure {
 	return &app.Failure{
-		Instance: string(e.Container), Host: e.Host, Time: e.Time, Cause: e.Cause, Reason: e.reason(), Message: secrets.PlatformWords(e.Words),
+		Instance: cmp.Or(string(e.Container), e.Instance), Host: e.Host, Time: e.Time, Cause: e.Cause, Reason: e.reason(), Message: e.words(),
 		Containers: []app.Container{e.container()},
 	}
 }
 
 func (e Exit) problem(severity app.Severity) app.Problem {
-	return app.Problem{Severity: severity, Cause: e.Cause, Summary: e.summary(), Detail: secrets.PlatformWords(e.Words), Output: secrets.LogLines(e.Output), Failure: e.failure()}
+	problem := app.Problem{Severity: severity, Cause: e.Cause, Summary: e.summary(), Detail: e.words(), Output: secrets.LogLines(e.Output), Failure: e.failure()}
+	if e.Thrown != "" && e.Output != "" {
+		// The output begins with the exception, which says more than YARN's words for an exit.
+		problem.Detail, problem.Output = problem.Output, problem.Detail
+	}
+	return problem
 }

@@ -70,6 +70,9 @@ func validate(r *schema.Reader, source definition.Object) {
 	}
 }
 
+// Command returns what starts a job's master.
+func Command(job app.Object) string { return command(job.Source) }
+
 // command joins the commands with spaces, as the NodeManager does.
 func command(submission definition.Object) string {
 	var parts []string
@@ -164,6 +167,9 @@ func Tag(job app.Object) string {
 	sum := sha256.Sum256([]byte(definition.Canonical(job.Normal)))
 	return fmt.Sprintf("appdeploy-%x", sum[:6])
 }
+
+// IsOurTag reports whether the provider has put a tag on an application.
+func IsOurTag(tag string) bool { return strings.HasPrefix(tag, "appdeploy-") }
 
 // Request returns the body that submits a job under an application id.
 func Request(job app.Object, id string, values secrets.Values) []byte {
