@@ -112,11 +112,11 @@ func (l yarnLayout) start(ctx context.Context, site *site) error {
 }
 
 func (l yarnLayout) startManager(site *site, id string) error {
-	return l.startJava(site, id, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", "-Dyarn.resourcemanager.ha.id="+id)
+	return l.startJava(site, id, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager")
 }
 
 func (l yarnLayout) startJava(site *site, name string, args ...string) error {
-	options := append(strings.Fields(l.JavaOptions()), "-Xms128m", "-Xmx768m", "-cp", l.Classpath())
+	options := append(strings.Fields(l.JavaOptions()), "-Xms128m", "-Xmx768m", "-cp", site.path("conf-"+name)+":"+l.Classpath())
 	cmd := exec.Command(filepath.Join(javaHome(), "bin", "java"), append(options, args...)...) //nolint:noctx // it outlives the start
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + javaHome(),
@@ -141,6 +141,11 @@ func (l yarnLayout) configure(site *site) error {
 		} else {
 			files["conf/"+source.Name()] = text.String()
 		}
+	}
+	// A ResourceManager's web proxy reads the files anew, and cannot tell two managers on one host apart without this.
+	for _, manager := range l.Managers() {
+		own := strings.TrimPrefix(hadoopXML("yarn.resourcemanager.ha.id="+manager.ID), "<configuration>\n")
+		files["conf-"+manager.ID+"/yarn-site.xml"] = strings.Replace(files["conf/yarn-site.xml"], "</configuration>\n", own, 1)
 	}
 	var archive bytes.Buffer
 	compressed := gzip.NewWriter(&archive)
