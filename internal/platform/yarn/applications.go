@@ -25,6 +25,8 @@ type Submitted struct {
 	Endless bool
 	// UntilCompleted is that of app.Ref.
 	UntilCompleted bool
+	// AcceptsUnverified lets a wait go by the containers where there is no route to the master's API.
+	AcceptsUnverified bool
 }
 
 // Observed is one look at a Submitted. The caller fills the observation's Memo and Live.
@@ -47,7 +49,7 @@ func (c *Cluster) ObserveApplication(ctx context.Context, submitted Submitted, q
 		}
 		evidence := health.Evidence{
 			Name: declared.Key, Application: application, ApplicationID: submitted.ID, Now: time.Now(), History: c.loadHistory(submitted.History),
-			Endless: submitted.Endless, MayEnd: submitted.UntilCompleted || query.Waiting,
+			Endless: submitted.Endless, MayEnd: submitted.UntilCompleted || query.Waiting, AcceptsUnverified: submitted.AcceptsUnverified,
 		}
 		if history := &evidence.History; application == nil && history.Running && !history.Stream && !history.Dropped && !evidence.MayEnd && !evidence.Endless {
 			if history.Dropped, err = c.api.LostInRestart(ctx, submitted.ID); err != nil {

@@ -27,7 +27,9 @@ var (
 // Observe compares the job's queue, which is all that YARN shows of a submission.
 func (j Jobs) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
 	m, declared := app.ReadMemo[memo](ref.Memo), ref.Spec.Objects[0]
-	observed, err := j.ObserveApplication(ctx, Submitted{ID: ref.ID, Declared: declared, History: m.History, UntilCompleted: ref.UntilCompleted}, query)
+	// A job may be any application, so one that turns its UI off, or is reached through a gateway, can still be deployed.
+	submitted := Submitted{ID: ref.ID, Declared: declared, History: m.History, UntilCompleted: ref.UntilCompleted, AcceptsUnverified: true}
+	observed, err := j.ObserveApplication(ctx, submitted, query)
 	if err != nil {
 		return app.Observation{}, err
 	}

@@ -38,6 +38,8 @@ type Evidence struct {
 	Engine      engine.Kind
 	Report      *engine.Report
 	MasterError error
+	// AcceptsUnverified is true if a master to which there is no route is not to hold up a wait.
+	AcceptsUnverified bool
 
 	// Placements are a plain application's containers, where they are wanted.
 	Placements []yarnapi.Placement

@@ -35,7 +35,8 @@ func runningJob(e Evidence) Finding {
 	if e.HasEngine() && e.Report == nil {
 		facts.Notes = []secrets.Text{secrets.PlatformWords(e.Unasked())}
 		// A master that has answered before, or whose page is only down, may answer again.
-		if facts.Unverified = errors.Is(e.MasterError, yarnapi.ErrNoRoute) && e.History.Workers == nil; !facts.Unverified {
+		facts.Unverified = e.AcceptsUnverified && errors.Is(e.MasterError, yarnapi.ErrNoRoute) && e.History.Workers == nil
+		if !facts.Unverified {
 			facts.Phase, workers.Expected, workers.Ready, workers.Serving = app.PhaseUnknown, e.History.Workers, 0, 0
 			for i := range finding.Instances {
 				finding.Instances[i].State = app.InstanceUnknown

@@ -46,6 +46,8 @@ func TestALongRunningJob(t *testing.T) {
 
 	t.Log("a second pipeline finds it running, and can import it")
 	other := fixtureOn(t, f.yarn, "other")
+	other.configure(job, f.yarn.Job(f.name, "sleep 7777"))
+	other.ApplyFails("already exists", first)
 	other.configure(job, submission)
 	other.ApplyFails("already exists", first)
 	other.Import(job, first)
@@ -81,10 +83,22 @@ func TestALongRunningJob(t *testing.T) {
 		return len(other.Resource("data.appdeploy_yarn_app.live").Instances) == 1
 	})
 	f.expectEqual("the live one", second, other.expectStatus("data.appdeploy_yarn_app.live", "deployed", "").Master.ID)
-	other.expectStatus("data.appdeploy_yarn_app.old", "failed", "killed", "release 4.2")
+	other.expectStatus("data.appdeploy_yarn_app.old", "stopped", "", "release 4.2")
 
 	f.Destroy()
 	f.expectEqual("state", "KILLED", f.yarn.Application(second).State)
+	other.Config(f.provider, fmt.Sprintf("data \"appdeploy_apps\" \"all\" {\nplatform = \"yarn\"\nlabels = { %q = \"\" }\n}", f.tagOf(second)))
+	other.Apply()
+	f.expectEqual("a destroyed job", "stopped", other.Resource("data.appdeploy_apps.all").Apps[second].State)
+}
+
+// tagOf returns the tag that the provider gave a job. It keeps other tests' applications out of a list.
+func (f *fixture) tagOf(id string) string {
+	var answer struct {
+		App struct{ ApplicationTags string }
+	}
+	f.yarn.Get("/ws/v1/cluster/apps/"+id, &answer)
+	return answer.App.ApplicationTags
 }
 
 // script is a submission whose master is a mere command, with one variable, WHAT.
