@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -108,8 +109,9 @@ func (c *Cluster) observeJob(ctx context.Context, evidence health.Evidence, quer
 	if running && evidence.Application.RunningContainers > 1 && (query.instances || troubled || evidence.Report == nil) {
 		nodes.readWorkers(ctx)
 	}
-	// A list withholds the words of a failed application anyway.
-	if troubled || evidence.NeedsMasterOutput() && (!query.brief || evidence.Application.FinalStatus != yarnapi.StateFailed) {
+	// A list may hold a thousand ended applications, and withholds the words of a failed one anyway.
+	mayBeStream := evidence.Engine == engine.Flink || slices.ContainsFunc(evidence.Application.Tags(), submission.IsOurTag)
+	if troubled || evidence.NeedsMasterOutput() && (!query.brief || mayBeStream && evidence.Application.FinalStatus != yarnapi.StateFailed) {
 		nodes.readMasterOutput(ctx)
 	}
 	if evidence.HasEngine() && running && evidence.Report == nil {

@@ -144,6 +144,7 @@ func TestTheStatusOfAnyApplication(t *testing.T) {
 		"workers that exit":          {pages: flinkApp(running, 0).with(masterLog(exit31)), want: "failed error 0/1", says: "exited with code 31"},
 		"workers never launched":     {pages: flinkApp(running, 0).with(unlaunched), want: "failed config_error 0/1"},
 		"a stop with a savepoint":    {pages: flinkApp(ended("FINISHED", "SUCCEEDED", ""), 0).with(masterLog("Triggering stop-with-savepoint for job j.")), want: "stopped  0/?"},
+		"one of an unknown type":     {pages: application("YARN", ended("FINISHED", "SUCCEEDED", "")).with(masterLog("Triggering stop-with-savepoint")), want: "stopped  0/?"},
 		"a Spark stream":             {pages: sparkApp(running, "", executor(1, 50, 0, "")), want: "deployed  1/1"},
 		"an executor given up":       {pages: sparkApp(running, "", executor(1, 9, 0, ""), executor(2, 9, 1, "Executor killed by driver.")), want: "deployed  1/1"},
 		"between two memory kills":   {pages: sparkApp(running, "", executor(1, 2, 0, ""), executor(2, 30, 20, memoryKill), executor(3, 15, 5, memoryKill)), want: "failed out_of_memory 0/1", says: "2 GB of 1 GB"},

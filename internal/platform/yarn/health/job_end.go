@@ -26,8 +26,9 @@ func (e Evidence) NeedsMasterOutput() bool {
 	if application.IsService() {
 		return application.State == yarnapi.StateFailed && faultInLog(e.MasterLog) == ""
 	}
+	// An ended master cannot be asked for its engine, so one with a type of its own may have been Flink.
 	return application.State == yarnapi.StateFailed || e.HasEngine() && application.FinalStatus == yarnapi.StateFailed ||
-		e.Engine == engine.Flink && application.FinalStatus == finalSucceeded
+		(e.Engine == engine.Flink || e.Engine == "") && application.FinalStatus == finalSucceeded
 }
 
 // wasStopped tells a job that someone stopped from one that ran out of work. Flink reports SUCCEEDED for both.

@@ -75,14 +75,12 @@ func (f *fixture) awaitRead(state, cause string, words ...string) tfcli.Status {
 	cluster.Eventually(f.t, "a read of "+state+" "+cause, func() bool {
 		f.Apply()
 		status := f.Resource(read).Status
-		f.t.Log(status.Diagnostics)
 		return status.State == state && status.Cause == cause || status.Master.State == "failed" || status.Master.State == "finished"
 	})
 	return f.expectStatus(read, state, cause, words...)
 }
 
 func TestAFlinkJobInARestartLoop(t *testing.T) {
-	cluster.Long(t)
 	f := newFixture(t)
 	f.configure(job, f.flinkJob(unchanged, "throw", "no such topic for open-sesame"), patientWait)
 	t.Log(f.ApplyFails("failed (error): 0 of 1", "java.lang.IllegalStateException: no such topic for $PASSWORD").ExpectNot("open-sesame").Errors())
@@ -143,7 +141,7 @@ func TestAFlinkStreamStoppedFromOutside(t *testing.T) {
 }
 
 // sparkSubmit starts the tests' Spark job with Spark's own client.
-func (f *fixture) sparkSubmit(args ...string) {
+func (f *fixture) sparkSubmit(mode string, flags ...string) {
 	spark, options := cluster.Spark(f.t, programs.Spark), f.yarn.JavaOptions()+openModules
 	command := append(strings.Fields(options), "-cp", spark.Jars+"/*:"+f.yarn.ConfDir, "org.apache.spark.deploy.SparkSubmit",
 		"--master", "yarn", "--deploy-mode", "cluster", "--name", f.name, "--class", spark.MainClass, "--num-executors", "1")
@@ -153,7 +151,7 @@ func (f *fixture) sparkSubmit(args ...string) {
 	} {
 		command = append(command, "--conf", "spark."+setting)
 	}
-	submit := exec.CommandContext(f.t.Context(), f.yarn.Java(), append(append(command, spark.Job), args...)...)
+	submit := exec.CommandContext(f.t.Context(), f.yarn.Java(), append(append(command, flags...), spark.Job, mode)...)
 	submit.Env = append(os.Environ(), "HADOOP_CONF_DIR="+f.yarn.ConfDir, "HADOOP_USER_NAME="+f.yarn.User, "SPARK_HOME="+filepath.Dir(spark.Jars), "SPARK_LOCAL_IP=127.0.0.1")
 	if output, err := submit.CombinedOutput(); err != nil {
 		f.t.Fatalf("spark-submit: %v\n%s", err, output)
@@ -161,7 +159,6 @@ func (f *fixture) sparkSubmit(args ...string) {
 }
 
 func TestAStreamThatSparkSubmitStarted(t *testing.T) {
-	cluster.Long(t)
 	f := newFixture(t)
 	f.sparkSubmit("stream")
 	reader := f.reader()
@@ -175,6 +172,23 @@ func TestSparkExecutorsKilledForMemory(t *testing.T) {
 	f := newFixture(t)
 	f.sparkSubmit("hog")
 	f.expectEqual("ready", 0, f.reader().awaitRead("failed", "out_of_memory").ReadyInstances)
+}
+
+func TestASparkJobThatMemoryKillsEnd(t *testing.T) {
+	cluster.Long(t)
+	f := newFixture(t)
+	f.sparkSubmit("hog", "--conf", "spark.executor.maxNumFailures=1")
+	cluster.Eventually(t, "the job to end", func() bool { return f.yarn.Applications()[0].FinalStatus == "FAILED" })
+	f.reader().awaitRead("failed", "out_of_memory")
+}
+
+// This test has a cluster of its own, since a request for the whole node would hold up the containers of others.
+func TestSparkExecutorsThatDoNotFit(t *testing.T) {
+	cluster.Long(t)
+	f := fixtureOn(t, cluster.PrivateYARN(t, cluster.YARNOptions{}), "app")
+	// The node has 64 GB, of which the driver takes more than is left beside this.
+	f.sparkSubmit("stream", "--executor-memory", "63g", "--conf", "spark.executor.memoryOverhead=512m")
+	f.reader().awaitRead("failed", "unschedulable", "1 of its 1 workers")
 }
 
 func TestMastersThatCannotStart(t *testing.T) {
