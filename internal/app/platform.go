@@ -34,6 +34,12 @@ type PathChecker interface {
 	CanHold(object Object, path definition.Path) bool
 }
 
+// FileReader is a Format whose definitions name local files. The scope that Normalize gets is then a JSON
+// object with the SHA-256 of each, by path, as they were when the release was planned.
+type FileReader interface {
+	LocalFiles(spec Spec) []string
+}
+
 // Ref identifies a deployed app.
 type Ref struct {
 	// ID is empty before the first write if the server assigns it.
@@ -113,6 +119,8 @@ type Write struct {
 	Reason  string
 	// Wait is for a platform that must see one step of a change succeed before it sends the next.
 	Wait Wait
+	// AllowDataLoss is for a platform that learns only while it writes whether data would be lost.
+	AllowDataLoss bool
 }
 
 // Receipt tells what a Write did. It is valid beside an error too.

@@ -104,7 +104,7 @@ func (d *deployment) finish(ctx context.Context, succeeded bool) {
 	}
 	memo, err := finisher.Finish(ctx, d.state.ref(d.attempted), succeeded)
 	if d.state.Record.remember(memo); err != nil {
-		d.warnings = append(d.warnings, app.Warning{Summary: "Unable to delete a hook that has ended", Detail: err.Error()})
+		d.warnings = append(d.warnings, app.Warning{Summary: "Unable to delete what the rollout no longer needs", Detail: err.Error()})
 	}
 }
 
@@ -145,6 +145,7 @@ func (d *deployment) write(ctx context.Context, keys, later []string, added map[
 		Ref: d.state.ref(d.attempted), Comparison: d.work.comparison, Change: d.work.change,
 		Create: d.work.action == app.ActionCreate, Keys: keys, Later: later,
 		Secrets: d.request.Secrets.Values, Reason: d.request.Reason, Wait: d.request.Wanted.Wait,
+		AllowDataLoss: d.request.Wanted.AllowDataLoss && !d.isRollback,
 	})
 	if err == nil {
 		receipt.Written = keys

@@ -135,6 +135,7 @@ func (r *appResource) stateValues(values attributes, state lifecycle.State) attr
 	if namespace, has := values["namespace"]; has && textOf(namespace) != state.Scope {
 		values["namespace"] = optionalText(state.Scope)
 	}
+	saveFileDigests(values, state.Scope)
 	if state.Observed {
 		if len(state.TakenOver) > 0 {
 			state.Status.Master.Attributes[takenOverAttribute] = strings.Join(state.TakenOver, ",")

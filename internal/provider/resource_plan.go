@@ -72,6 +72,7 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 
+	r.planFileDigests(config, planned, saved, diagnostics)
 	assumed, pending := assumeUnchanged(config, saved)
 	wanted, secrets := readArguments(assumed, diagnostics), readSecrets(config)
 	var prior lifecycle.State
@@ -147,7 +148,7 @@ func fillPlan(planned, saved attributes, plan lifecycle.Plan, pending bool) (cha
 	planned["endpoints"] = plannedEndpoints(saved["endpoints"], plan)
 
 	differs := func(name string) bool { return !planned[name].Equal(saved[name]) }
-	if plan.Acts || differs(hiddenSource) || differs(printedSource) || differs("namespace") || slices.ContainsFunc(settingNames, differs) {
+	if plan.Acts || differs(hiddenSource) || differs(printedSource) || differs("namespace") || differs(fileDigests) || slices.ContainsFunc(settingNames, differs) {
 		set("last_change", !plan.Tentative && !pending, lastChangeValue(plan.LastChange))
 		return true
 	}

@@ -85,6 +85,9 @@ func (r *appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 		limits.MarkdownDescription = "Time limits, as durations such as `90s` or `1h30m`."
 		resp.Schema.Attributes["timeouts"] = limits
 	}
+	if _, readsFiles := r.kind.format.(app.FileReader); readsFiles {
+		resp.Schema.Attributes[fileDigests] = fileDigestsAttribute()
+	}
 	if r.kind.namespaceHelp != "" {
 		resp.Schema.Attributes["namespace"] = schema.StringAttribute{Optional: true, MarkdownDescription: r.kind.namespaceHelp}
 	}
@@ -133,7 +136,7 @@ func readArguments(values attributes, diagnostics *diag.Diagnostics) lifecycle.A
 		Definition:    definitionOf(values),
 		Printed:       sourceOf(values) == printedSource,
 		ShowValues:    flagOf(values["show_values"]),
-		Scope:         textOf(values["namespace"]),
+		Scope:         scopeOf(values),
 		Wait:          readWait(attributesOf(values["wait"]), diagnostics),
 		Triggers:      textsOf(values["restart_triggers"]),
 		Rollback:      flagOf(values["rollback_on_failure"]),

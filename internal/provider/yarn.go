@@ -25,9 +25,9 @@ const (
 func yarnPlatform() platform {
 	return platform{
 		name:     "yarn",
-		settings: yarnSettings(),
+		settings: withEngineSettings(yarnSettings()),
 		connect:  connectYARN,
-		resources: []resourceKind{{
+		resources: append([]resourceKind{{
 			name:   yarnApp,
 			format: yarnfile.Format{},
 			memo:   yarn.MemoFormat,
@@ -47,7 +47,7 @@ func yarnPlatform() platform {
 			idHelp:         "The application id.",
 			findScope:      "user",
 			findScopeHelp:  "The user whose running applications to find. Defaults to the provider's.",
-		}},
+		}}, engineResources()...),
 		lookup: yarnLookup(),
 	}
 }
@@ -127,6 +127,7 @@ func connectYARN(ctx context.Context, object types.Object) (connection, error) {
 	if err != nil {
 		return connection{}, err
 	}
-	clients := map[string]app.Client{yarnApp: yarn.Services{Cluster: cluster}, yarnJob: yarn.Jobs{Cluster: cluster}}
+	clients := engineClients(cluster, config, settings)
+	clients[yarnApp], clients[yarnJob] = yarn.Services{Cluster: cluster}, yarn.Jobs{Cluster: cluster}
 	return connection{clients: clients, inspector: cluster, lister: cluster, cluster: cluster}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func (y *YARNCluster) HDFS() *HDFS {
 	}
 	y.check(site.await(y.t.Context(), "namenode", func() error {
 		status, answer, err := h.call(http.MethodGet, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
-		if text := strings.ReplaceAll(string(answer), " ", ""); err == nil && !(strings.Contains(text, `"NumLiveDataNodes":1`) && strings.Contains(text, "Operational")) {
+		if text := strings.ReplaceAll(string(answer), " ", ""); err == nil && (!strings.Contains(text, `"NumLiveDataNodes":1`) || !strings.Contains(text, "Operational")) {
 			return fmt.Errorf("no DataNode has registered: HTTP %d", status)
 		}
 		return err
@@ -101,4 +102,15 @@ func (h *HDFS) Files(dir string) []string {
 		}
 	}
 	return files
+}
+
+// Put copies local files into a new folder with Hadoop's own client, and returns the folder's URL.
+func (h *HDFS) Put(dir string, files ...string) string {
+	h.yarn.t.Helper()
+	h.Send(http.MethodPut, dir, "MKDIRS")
+	layout := h.yarn.layout
+	args := slices.Concat(strings.Fields(layout.JavaOptions()), []string{"-cp", layout.Classpath(), "org.apache.hadoop.fs.FsShell", "-put"}, files, []string{h.URL + dir})
+	_, err := output(exec.CommandContext(h.yarn.t.Context(), filepath.Join(javaHome(), "bin", "java"), args...))
+	h.yarn.check(err)
+	return h.URL + dir
 }

@@ -4,6 +4,7 @@ package crossplatform
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,13 +23,19 @@ const (
 	Marathon    Kind = "appdeploy_marathon_app"
 	YARNService Kind = "appdeploy_yarn_app"
 	YARNJob     Kind = "appdeploy_yarn_job"
+	Spark       Kind = "appdeploy_spark_app"
+	Flink       Kind = "appdeploy_flink_app"
 )
 
 var (
 	// Platforms has one kind for each platform, whose apps change in place.
 	Platforms = []Kind{Kubernetes, Marathon, YARNService}
-	// Kinds has them all.
+	// Kinds has each kind that takes its platform's own definition.
 	Kinds = []Kind{Kubernetes, Marathon, YARNService, YARNJob}
+	// Engines have one instance, and change in place. Their tests are long ones.
+	Engines = []Kind{Spark, Flink}
+	// KindsAndEngines has both.
+	KindsAndEngines = slices.Concat(Kinds, Engines)
 )
 
 func (k Kind) String() string { return strings.TrimPrefix(string(k), "appdeploy_") }
@@ -128,6 +135,8 @@ func New(t *testing.T, kind Kind, options ...tfcli.Option) *Stage {
 		s.platform = newYARNService(t)
 	case YARNJob:
 		s.platform = newYARNJob(t)
+	case Spark, Flink:
+		s.platform = newEngineApp(t, kind)
 	}
 	reader, _, _ := s.platform.dataSource(App{})
 	s.DataAddress = "data." + string(reader) + ".app"

@@ -3,6 +3,7 @@ package crossplatform
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -23,25 +24,32 @@ type scenario struct {
 
 // stories group the scenarios that can follow each other on one app, since each YARN app costs a Java process.
 var stories = []struct {
+	kinds     []Kind
 	app       App
 	scenarios []scenario
 }{
-	{App{Instances: 2, Release: "1", Behaviour: Serve}, []scenario{
+	{Platforms, App{Instances: 2, Release: "1", Behaviour: Serve}, []scenario{
 		{"missing", func(*Stage) {}, "undeployed", "", -1, 0},
 		{"healthy", func(s *Stage) { s.Deploy(App{Instances: 2, Release: "1", Behaviour: Serve}) }, "deployed", "", 2, 2},
 		{"scaled to zero", func(s *Stage) { s.Deploy(App{Release: "1", Behaviour: Serve}) }, "deployed", "", 0, 0},
 		{"crash loop", func(s *Stage) { s.SetBroken(true); s.ScaleOutside(2) }, "failed", "error", 2, 0},
 		{"deleted", (*Stage).RemoveOutside, "undeployed", "", -1, 0},
 	}},
-	{App{Instances: 2, Release: "1", Behaviour: OneSurvives}, []scenario{
+	{Engines, App{Instances: 1, Release: "1", Behaviour: Serve}, []scenario{
+		{"missing", func(*Stage) {}, "undeployed", "", -1, 0},
+		{"healthy", func(s *Stage) { s.Deploy(App{Instances: 1, Release: "1", Behaviour: Serve}) }, "deployed", "", 1, 1},
+		{"crashed", func(s *Stage) { s.SetBroken(true) }, "failed", "error", anyCount, anyCount},
+	}},
+	{Platforms, App{Instances: 2, Release: "1", Behaviour: OneSurvives}, []scenario{
 		{"partly up", func(s *Stage) {
 			s.Declare(App{Instances: 2, Release: "1", Behaviour: OneSurvives}, FailingWait)
 			s.ApplyFails("error")
 		}, "partial", "error", 2, 1},
 	}},
-	{App{Instances: 1, Release: "1", Behaviour: Complete}, []scenario{
+	{[]Kind{Kubernetes, YARNService, YARNJob, Spark, Flink}, App{Instances: 1, Release: "1", Behaviour: Complete}, []scenario{
 		{"completed", func(s *Stage) {
-			wait := map[Kind]string{YARNJob: `wait = { until = "completed" }`}[s.Kind]
+			const untilCompleted = `wait = { until = "completed" }`
+			wait := map[Kind]string{YARNJob: untilCompleted, Spark: untilCompleted, Flink: untilCompleted}[s.Kind]
 			s.Declare(App{Instances: 1, Release: "1", Behaviour: Complete}, wait)
 			s.Apply()
 		}, "completed", "", anyCount, anyCount},
@@ -55,12 +63,8 @@ const anyCount = -2
 func TestScenariosReadTheSameOnEveryPlatform(t *testing.T) {
 	t.Parallel()
 	for _, story := range stories {
-		kinds := Platforms
-		if story.app.Behaviour == Complete {
-			kinds = []Kind{Kubernetes, YARNService, YARNJob}
-		}
 		t.Run(string(story.app.Behaviour), func(t *testing.T) {
-			Each(t, kinds, func(t *testing.T, kind Kind) {
+			Each(t, story.kinds, func(t *testing.T, kind Kind) {
 				if kind == YARNJob {
 					cluster.Long(t)
 				}
@@ -136,7 +140,9 @@ func expectSteadyReads(t *testing.T, owner, reader *Stage, app App, first tfcli.
 		t.Errorf("want %d instances, got %+v", app.Instances, first.Instances)
 	}
 	for _, instance := range first.Instances {
-		if instance.ID == "" || instance.Host == "" || instance.Address == "" || instance.State != "ready" || !instance.Current {
+		// YARN reports an address only for the containers of a service.
+		lacksAddress := instance.Address == "" && !slices.Contains(Engines, owner.Kind)
+		if instance.ID == "" || instance.Host == "" || lacksAddress || instance.State != "ready" || !instance.Current {
 			t.Errorf("want a ready, current instance with an id, a host and an address, got %+v", instance)
 		}
 	}

@@ -104,7 +104,7 @@ const passwordVariable = `variable "password" {
 }`
 
 func TestSecretsReachThePlatformAndNothingElse(t *testing.T) {
-	crossplatform.EachInFull(t, crossplatform.Kinds, func(t *testing.T, kind crossplatform.Kind) {
+	crossplatform.EachInFull(t, crossplatform.KindsAndEngines, func(t *testing.T, kind crossplatform.Kind) {
 		s := crossplatform.New(t, kind)
 		watch := watchForLeaks(t, s.Workspace, marker, s.Credential())
 		declare := func(app crossplatform.App, version int, wait string) {

@@ -97,13 +97,17 @@ func life(kind crossplatform.Kind) []operation {
 	if kind == crossplatform.YARNJob {
 		return []operation{{create, serving(1, "1"), "a", 1}, {"update", serving(1, "2"), "a", 1}, {destroy, serving(1, "2"), "a", 0}}
 	}
-	return []operation{
+	operations := []operation{
 		{create, serving(1, "1"), "a", 1},
 		{"update", serving(1, "2"), "a", 1},
 		{"restart", serving(1, "2"), "b", 1},
 		{"scale", serving(2, "2"), "b", 1},
 		{destroy, serving(2, "2"), "b", 0},
 	}
+	if slices.Contains(crossplatform.Engines, kind) {
+		return append(operations[:3], operation{destroy, serving(1, "2"), "b", 0})
+	}
+	return operations
 }
 
 // TestFaultSample breaks each operation once, in ways and at requests drawn from APPDEPLOY_TEST_SEED.
@@ -114,7 +118,7 @@ func TestFaultSample(t *testing.T) {
 		t.Fatalf("APPDEPLOY_TEST_SEED: %v", err)
 	}
 	lives := map[crossplatform.Kind]int{crossplatform.Marathon: 2}
-	for i, kind := range crossplatform.Kinds {
+	for i, kind := range crossplatform.KindsAndEngines {
 		random := rand.New(rand.NewPCG(seed, uint64(i)))
 		deck := breakages()
 		random.Shuffle(len(deck), func(a, b int) { deck[a], deck[b] = deck[b], deck[a] })
@@ -158,7 +162,7 @@ func firstWriteOnwards() func(faultproxy.Request) bool {
 // TestFaultSweep breaks the nth request of each operation, in each way, for n up to the operation's last request.
 func TestFaultSweep(t *testing.T) {
 	cluster.Long(t)
-	crossplatform.Each(t, crossplatform.Kinds, func(t *testing.T, kind crossplatform.Kind) {
+	crossplatform.Each(t, crossplatform.KindsAndEngines, func(t *testing.T, kind crossplatform.Kind) {
 		for _, b := range breakages() {
 			t.Run(b.name, func(t *testing.T) {
 				t.Parallel()

@@ -28,6 +28,7 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
  * refuse MESSAGE         the main method throws before there is a job
  * hog                    each task takes memory until YARN kills its worker
  * batch                  ends after three records
+ * script FILE ARG        each task runs a shell script, and throws its last words if it fails. ARG "complete" ends the job.
  * </pre>
  */
 public class FlinkJob {
@@ -38,15 +39,16 @@ public class FlinkJob {
     if (mode.equals("refuse")) {
       throw new IllegalStateException(argument);
     }
-    if (args.length > 2) {
+    if (mode.equals("count") && args.length > 2) {
       List<String> seen = new ArrayList<>(Arrays.asList(args).subList(2, args.length));
       seen.add(flink.getConfiguration().get(ConfigOptions.key("test.text").stringType().defaultValue("")));
       seen.add(System.getenv().getOrDefault("TEXT", ""));
       Files.writeString(Path.of(argument + ".echo"), String.join("\0", seen));
     }
-    long records = mode.equals("batch") ? 3 : Long.MAX_VALUE;
+    String behaviour = mode.equals("script") ? args[2] : "";
+    long records = mode.equals("batch") || behaviour.equals("complete") ? 3 : Long.MAX_VALUE;
     flink.fromSource(new DataGeneratorSource<>(n -> n, records, RateLimiterStrategy.perSecond(10), Types.LONG), WatermarkStrategy.noWatermarks(), "numbers")
-        .uid("numbers").map(new Counter(mode, argument)).uid("counter").sinkTo(new DiscardingSink<>());
+        .uid("numbers").map(new Counter(mode, argument, behaviour)).uid("counter").sinkTo(new DiscardingSink<>());
     flink.execute("counter");
   }
 
@@ -54,9 +56,12 @@ public class FlinkJob {
     private final String mode;
     private final String argument;
     private transient ListState<Long> state;
+    private final String behaviour;
+    private transient Process script;
     private long count;
 
-    Counter(String mode, String argument) {
+    Counter(String mode, String argument, String behaviour) {
+      this.behaviour = behaviour;
       this.mode = mode;
       this.argument = argument;
     }
@@ -65,6 +70,9 @@ public class FlinkJob {
     public Long map(Long record) throws Exception {
       if (mode.equals("throw")) {
         throw new IllegalStateException(argument);
+      }
+      if (script != null && !script.isAlive() && script.exitValue() != 0) {
+        throw new IllegalStateException(new String(script.getErrorStream().readAllBytes()));
       }
       if (mode.equals("hog")) {
         java.lang.reflect.Field field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
@@ -84,6 +92,9 @@ public class FlinkJob {
         count += part;
       }
       note("start");
+      if (mode.equals("script")) {
+        script = new ProcessBuilder("sh", argument, behaviour).start();
+      }
     }
 
     @Override

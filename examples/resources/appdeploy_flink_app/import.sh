@@ -1,0 +1,1 @@
+terraform import appdeploy_flink_app.clicks clicks

@@ -1,0 +1,1 @@
+terraform import appdeploy_spark_app.report daily-report
