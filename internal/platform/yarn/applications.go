@@ -104,6 +104,9 @@ func (c *Cluster) observeJob(ctx context.Context, evidence health.Evidence, quer
 		evidence.Application = new(c.api.LocateMaster(ctx, *evidence.Application))
 		seen.settings = c.askEngine(ctx, &evidence)
 	}
+	if master, _ := evidence.Application.Master(); master.Attempt() > 1 && !evidence.Application.Ended() {
+		c.readAttempts(ctx, &evidence)
+	}
 	nodes := newNodeReader(c, &evidence, query.since)
 	troubled := evidence.NeedsWorkerEvidence()
 	if running && evidence.Application.RunningContainers > 1 && (query.instances || troubled || evidence.Report == nil) {
@@ -122,6 +125,19 @@ func (c *Cluster) observeJob(ctx context.Context, evidence health.Evidence, quer
 	}
 	seen.evidence, seen.Finding = evidence, health.Evaluate(evidence)
 	return seen, ctx.Err()
+}
+
+// readAttempts adds the earlier runs of a master, and how the last one ended if that is recent. A failed read leaves them out.
+func (c *Cluster) readAttempts(ctx context.Context, evidence *health.Evidence) {
+	attempts, _ := c.api.Attempts(ctx, evidence.ApplicationID)
+	evidence.Attempts = slices.DeleteFunc(attempts, func(attempt yarnapi.Attempt) bool { return attempt.FinishedTime <= 0 || attempt.ContainerID == "" })
+	if !evidence.MasterOnProbation() {
+		return
+	}
+	if failed, err := c.api.FailedAttempt(ctx, *evidence.Application, evidence.Attempts[len(evidence.Attempts)-1]); err == nil {
+		evidence.LastAttempt = &health.Evidence{Application: &failed}
+		newNodeReader(c, evidence.LastAttempt, time.Time{}).readMasterOutput(ctx)
+	}
 }
 
 // askEngine adds the report of a Spark or Flink master, or why there is none. It returns the master's settings, if it showed them.

@@ -130,37 +130,46 @@ func TestTheStatusOfAnyApplication(t *testing.T) {
 	crashed := ended("FAILED", "FAILED", "AM Container exited with  exitCode: 1\nFailing this attempt.Diagnostics: [2030-01-01 12:00:00.000]Container exited with a non-zero exit code 1. Error file: prelaunch.err.\n"+
 		"Last 4096 bytes of stderr :\nlf a line\n"+strings.Repeat("INFO starting\n", 292)+"java.io.IOException: disk full\n\tat a.B.c(B.java:1)\n")
 	knox := pages{attempts: `{"appAttempts": {"appAttempt": [{"id": 1, "containerId": "` + master + `", "nodeHttpAddress": "HOST"}]}}`}
+	restarted := func(seconds int) pages {
+		return application("YARN", `"state": "RUNNING", "amContainerLogs": "http://HOST/node/containerlogs/container_1_0001_02_000001"`).with(pages{
+			attempts: fmt.Sprintf(`{"appAttempts": {"appAttempt": [{"id": 2}, {"id": 1, "containerId": %q, "nodeHttpAddress": "HOST", "startTime": %d, "finishedTime": %d}]}}`,
+				master, ago(seconds+10).UnixMilli(), ago(seconds).UnixMilli()),
+			attempts + "/appattempt_1_0001_000001": `{"diagnosticsInfo": "AM Container exited with  exitCode: 15"}`,
+		}, masterLog("ERROR User class threw exception: \njava.io.IOException: disk full\n\tat a.B.c(B.java:1)\n"))
+	}
 	for name, test := range map[string]struct {
 		pages pages
 		// want is the state, the cause, and the ready and expected instances. says is in the diagnostics once, and hides is not.
 		want, says, hides string
 	}{
-		"a Flink stream":             {pages: flinkApp(running, 1), want: "deployed  1/1"},
-		"one with a type of its own": {pages: flinkApp(running+`, "applicationType": "etl"`, 1), want: "deployed  1/1"},
-		"a restart loop":             {pages: flinkApp(running, 1, 1, 3, 5), want: "failed error 0/1", says: "\njava.sql.SQLException: refused $DB\n"},
-		"one with a hidden variable": {pages: flinkApp(running+`, "applicationTags": "appdeploy-1"`, 1, 1, 3), want: "failed error 0/1", says: "SQLException", hides: "refused"},
-		"restarts that are over":     {pages: flinkApp(running, 1, 60, 62), want: "deployed  1/1"},
-		"a worker on its way":        {pages: flinkApp(running, 0), want: "deploying  0/1"},
-		"workers that exit":          {pages: flinkApp(running, 0).with(masterLog(exit31)), want: "failed error 0/1", says: "exited with code 31"},
-		"workers never launched":     {pages: flinkApp(running, 0).with(unlaunched), want: "failed config_error 0/1"},
-		"a stop with a savepoint":    {pages: flinkApp(ended("FINISHED", "SUCCEEDED", ""), 0).with(masterLog("Triggering stop-with-savepoint for job j.")), want: "stopped  0/?"},
-		"one of an unknown type":     {pages: application("YARN", ended("FINISHED", "SUCCEEDED", "")).with(masterLog("Triggering stop-with-savepoint")), want: "stopped  0/?"},
-		"a Spark stream":             {pages: sparkApp(running, "", executor(1, 50, 0, "")), want: "deployed  1/1"},
-		"an executor given up":       {pages: sparkApp(running, "", executor(1, 9, 0, ""), executor(2, 9, 1, "Executor killed by driver.")), want: "deployed  1/1"},
-		"between two memory kills":   {pages: sparkApp(running, "", executor(1, 2, 0, ""), executor(2, 30, 20, memoryKill), executor(3, 15, 5, memoryKill)), want: "failed out_of_memory 0/1", says: "2 GB of 1 GB"},
-		"a masked setting":           {pages: sparkApp(running, `, ["spark.db.password", "*********(redacted)"]`, executor(2, 15, 5, "login hunter22 refused")), want: "failed error 0/1", says: "masks some", hides: "hunter22"},
-		"no executor fits":           {pages: sparkApp(pending, ""), want: "failed unschedulable 0/1"},
-		"idle, with dynamic scaling": {pages: sparkApp(`"state": "RUNNING", "runningContainers": 1`, `, ["spark.dynamicAllocation.enabled", "true"]`), want: "deployed  0/0"},
-		"aborted by memory kills":    {pages: sparkApp(ended("FINISHED", "FAILED", "User class threw exception: org.apache.spark.SparkException: Job aborted: "+memoryKill), ""), want: "failed out_of_memory 0/?"},
-		"a master that is down":      {pages: sparkApp(running, "").with(pages{spark + "/allexecutors": "500"}), want: "unknown  0/?", says: "it is not known"},
-		"a master with no route":     {pages: application("SPARK", running), want: "unknown  0/?", says: "no route"},
-		"another job":                {pages: application("YARN", running), want: "deployed  1/?"},
-		"another job's allocation":   {pages: application("YARN", running).with(unlaunched), want: "deployed  0/?"},
-		"behind Knox":                {pages: application("YARN", running+`, "amContainerLogs": ""`).with(knox), want: "deployed  1/?"},
-		"a master's exception":       {pages: application("YARN", crashed), want: "failed error 0/?", says: "java.io.IOException"},
-		"stopped by the provider":    {pages: application("YARN", ended("KILLED", "KILLED", "killed by user etl\n"+health.StopMessage)), want: "stopped  0/?"},
-		"killed by someone":          {pages: application("YARN", ended("KILLED", "KILLED", "killed by user etl")), want: "failed killed 0/?"},
-		"unknown to a Router":        {pages: pages{record: "204"}, want: "undeployed  0/?"},
+		"a Flink stream":              {pages: flinkApp(running, 1), want: "deployed  1/1"},
+		"one with a type of its own":  {pages: flinkApp(running+`, "applicationType": "etl"`, 1), want: "deployed  1/1"},
+		"a restart loop":              {pages: flinkApp(running, 1, 1, 3, 5), want: "failed error 0/1", says: "\njava.sql.SQLException: refused $DB\n"},
+		"one with a hidden variable":  {pages: flinkApp(running+`, "applicationTags": "appdeploy-1"`, 1, 1, 3), want: "failed error 0/1", says: "SQLException", hides: "refused"},
+		"restarts that are over":      {pages: flinkApp(running, 1, 60, 62), want: "deployed  1/1"},
+		"a worker on its way":         {pages: flinkApp(running, 0), want: "deploying  0/1"},
+		"workers that exit":           {pages: flinkApp(running, 0).with(masterLog(exit31)), want: "failed error 0/1", says: "exited with code 31"},
+		"workers never launched":      {pages: flinkApp(running, 0).with(unlaunched), want: "failed config_error 0/1"},
+		"a stop with a savepoint":     {pages: flinkApp(ended("FINISHED", "SUCCEEDED", ""), 0).with(masterLog("Triggering stop-with-savepoint for job j.")), want: "stopped  0/?"},
+		"one of an unknown type":      {pages: application("YARN", ended("FINISHED", "SUCCEEDED", "")).with(masterLog("Triggering stop-with-savepoint")), want: "stopped  0/?"},
+		"a Spark stream":              {pages: sparkApp(running, "", executor(1, 50, 0, "")), want: "deployed  1/1"},
+		"an executor given up":        {pages: sparkApp(running, "", executor(1, 9, 0, ""), executor(2, 9, 1, "Executor killed by driver.")), want: "deployed  1/1"},
+		"between two memory kills":    {pages: sparkApp(running, "", executor(1, 2, 0, ""), executor(2, 30, 20, memoryKill), executor(3, 15, 5, memoryKill)), want: "failed out_of_memory 0/1", says: "2 GB of 1 GB"},
+		"a masked setting":            {pages: sparkApp(running, `, ["spark.db.password", "*********(redacted)"]`, executor(2, 15, 5, "login hunter22 refused")), want: "failed error 0/1", says: "masks some", hides: "hunter22"},
+		"no executor fits":            {pages: sparkApp(pending, ""), want: "failed unschedulable 0/1"},
+		"idle, with dynamic scaling":  {pages: sparkApp(`"state": "RUNNING", "runningContainers": 1`, `, ["spark.dynamicAllocation.enabled", "true"]`), want: "deployed  0/0"},
+		"aborted by memory kills":     {pages: sparkApp(ended("FINISHED", "FAILED", "User class threw exception: org.apache.spark.SparkException: Job aborted: "+memoryKill), ""), want: "failed out_of_memory 0/?"},
+		"a master that is down":       {pages: sparkApp(running, "").with(pages{spark + "/allexecutors": "500"}), want: "unknown  0/?", says: "it is not known"},
+		"a master with no route":      {pages: application("SPARK", running), want: "unknown  0/?", says: "no route"},
+		"a master just restarted":     {pages: restarted(5), want: "failed error 0/?", says: "java.io.IOException"},
+		"one that has outlasted that": {pages: restarted(80), want: "deployed  0/?"},
+		"another job":                 {pages: application("YARN", running), want: "deployed  1/?"},
+		"another job's allocation":    {pages: application("YARN", running).with(unlaunched), want: "deployed  0/?"},
+		"behind Knox":                 {pages: application("YARN", running+`, "amContainerLogs": ""`).with(knox), want: "deployed  1/?"},
+		"a master's exception":        {pages: application("YARN", crashed), want: "failed error 0/?", says: "java.io.IOException"},
+		"stopped by the provider":     {pages: application("YARN", ended("KILLED", "KILLED", "killed by user etl\n"+health.StopMessage)), want: "stopped  0/?"},
+		"killed by someone":           {pages: application("YARN", ended("KILLED", "KILLED", "killed by user etl")), want: "failed killed 0/?"},
+		"unknown to a Router":         {pages: pages{record: "204"}, want: "undeployed  0/?"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

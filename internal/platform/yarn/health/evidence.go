@@ -41,6 +41,10 @@ type Evidence struct {
 	// AcceptsUnverified is true if a master to which there is no route is not to hold up a wait.
 	AcceptsUnverified bool
 
+	// Attempts are the ended runs of a plain application's master, oldest first. LastAttempt is the latest, while MasterOnProbation.
+	Attempts    []yarnapi.Attempt
+	LastAttempt *Evidence
+
 	// Placements are a plain application's containers, where they are wanted.
 	Placements []yarnapi.Placement
 	// Reports lacks the containers whose NodeManager is out of reach, and has nil for one that it does not know.
@@ -79,6 +83,7 @@ func Evaluate(e Evidence) Finding {
 	if e.Application != nil {
 		finding.Facts.Master = masterOf(*e.Application)
 		if !e.Application.IsService() {
+			e.weighAttempts(&finding.Facts)
 			finding.History.Engine, finding.History.Running = e.Engine, !e.Application.Ended()
 		}
 	}

@@ -96,27 +96,45 @@ func (c *Client) LocateMaster(ctx context.Context, application Application) Appl
 	if container, node := application.Master(); container != "" && node != "" {
 		return application
 	}
-	type attempt struct {
-		ID                           int
-		ContainerID, NodeHTTPAddress string
+	if attempts, _ := c.Attempts(ctx, application.ID); len(attempts) > 0 && attempts[len(attempts)-1].ContainerID != "" {
+		application.AMContainerLogs = attempts[len(attempts)-1].logs()
 	}
-	var answer struct {
-		AppAttempts struct{ AppAttempt oneOrMany[attempt] }
-	}
-	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", application.ID, "appattempts"}}, nil, &answer)
-	if err != nil || len(answer.AppAttempts.AppAttempt) == 0 {
-		return application
-	}
-	latest := slices.MaxFunc(answer.AppAttempts.AppAttempt, func(a, b attempt) int { return a.ID - b.ID })
-	if latest.ContainerID == "" {
-		return application
-	}
-	node := latest.NodeHTTPAddress
+	return application
+}
+
+// Attempt is one run of an application's master. Times are in milliseconds since 1970.
+type Attempt struct {
+	ID                      int
+	ContainerID             ContainerID
+	NodeHTTPAddress         string
+	StartTime, FinishedTime int64
+}
+
+// logs is the link that an application's record has for its master.
+func (a Attempt) logs() string {
+	node := a.NodeHTTPAddress
 	if node != "" && !strings.Contains(node, "://") {
 		node = "http://" + node
 	}
-	application.AMContainerLogs = node + "/node/containerlogs/" + latest.ContainerID
-	return application
+	return node + "/node/containerlogs/" + string(a.ContainerID)
+}
+
+// Attempts lists those that the ResourceManager remembers, oldest first.
+func (c *Client) Attempts(ctx context.Context, id string) ([]Attempt, error) {
+	var answer struct {
+		AppAttempts struct{ AppAttempt oneOrMany[Attempt] }
+	}
+	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", id, "appattempts"}}, nil, &answer)
+	return slices.SortedFunc(slices.Values(answer.AppAttempts.AppAttempt), func(a, b Attempt) int { return a.ID - b.ID }), err
+}
+
+// FailedAttempt returns the record that an application would have if an ended attempt had been its last.
+func (c *Client) FailedAttempt(ctx context.Context, application Application, attempt Attempt) (Application, error) {
+	var answer struct{ DiagnosticsInfo string }
+	_, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", application.ID, "appattempts", attempt.ContainerID.AttemptID()}}, nil, &answer)
+	application.State, application.FinalStatus, application.Diagnostics = StateFailed, StateFailed, answer.DiagnosticsInfo
+	application.AMContainerLogs, application.AMHostHTTPAddress, application.FinishedTime = attempt.logs(), attempt.NodeHTTPAddress, attempt.FinishedTime
+	return application, err
 }
 
 // LostInRestart reports whether the ResourceManager has started anew since an application was submitted, and has

@@ -141,7 +141,7 @@ func TestAFlinkStreamStoppedFromOutside(t *testing.T) {
 }
 
 // sparkSubmit starts the tests' Spark job with Spark's own client.
-func (f *fixture) sparkSubmit(mode string, flags ...string) {
+func (f *fixture) sparkSubmit(arguments string, flags ...string) {
 	spark, options := cluster.Spark(f.t, programs.Spark), f.yarn.JavaOptions()+openModules
 	command := append(strings.Fields(options), "-cp", spark.Jars+"/*:"+f.yarn.ConfDir, "org.apache.spark.deploy.SparkSubmit",
 		"--master", "yarn", "--deploy-mode", "cluster", "--name", f.name, "--class", spark.MainClass, "--num-executors", "1")
@@ -151,7 +151,7 @@ func (f *fixture) sparkSubmit(mode string, flags ...string) {
 	} {
 		command = append(command, "--conf", "spark."+setting)
 	}
-	submit := exec.CommandContext(f.t.Context(), f.yarn.Java(), append(append(command, flags...), spark.Job, mode)...)
+	submit := exec.CommandContext(f.t.Context(), f.yarn.Java(), append(append(command, flags...), append([]string{spark.Job}, strings.Fields(arguments)...)...)...)
 	submit.Env = append(os.Environ(), "HADOOP_CONF_DIR="+f.yarn.ConfDir, "HADOOP_USER_NAME="+f.yarn.User, "SPARK_HOME="+filepath.Dir(spark.Jars), "SPARK_LOCAL_IP=127.0.0.1")
 	if output, err := submit.CombinedOutput(); err != nil {
 		f.t.Fatalf("spark-submit: %v\n%s", err, output)
@@ -180,6 +180,13 @@ func TestASparkJobThatMemoryKillsEnd(t *testing.T) {
 	f.sparkSubmit("hog", "--conf", "spark.executor.maxNumFailures=1")
 	cluster.Eventually(t, "the job to end", func() bool { return f.yarn.Applications()[0].FinalStatus == "FAILED" })
 	f.reader().awaitRead("failed", "out_of_memory")
+}
+
+func TestASparkDriverThatYARNStartsAgain(t *testing.T) {
+	cluster.Long(t)
+	f := newFixture(t)
+	f.sparkSubmit("throw broken", "--conf", "spark.yarn.maxAppAttempts=2")
+	f.reader().awaitRead("failed", "error", "after java.lang.IllegalStateException", "YARN has started it again")
 }
 
 // This test has a cluster of its own, since a request for the whole node would hold up the containers of others.

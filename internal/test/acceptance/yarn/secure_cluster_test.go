@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -46,7 +48,13 @@ func TestAClusterWithKerberosThatFailsOver(t *testing.T) {
 	t.Log("with nothing but HADOOP_CONF_DIR and a ticket cache")
 	f.provider = ""
 	f.Setenv("HADOOP_CONF_DIR", f.yarn.ConfDir)
-	f.Setenv("KRB5_CONFIG", signIn.ConfigPath)
+	// As on RHEL 9, the realm is in a folder of snippets, and one value is no boolean.
+	snippets := t.TempDir()
+	if err := os.Symlink(signIn.ConfigPath, filepath.Join(snippets, "site.conf")); err != nil {
+		t.Fatal(err)
+	}
+	f.Write("krb5.conf", "includedir "+snippets+"/\n[libdefaults]\n  dns_canonicalize_hostname = fallback\n  qualify_shortname = \"\"\n[realms]\n[domain_realm]\n")
+	f.Setenv("KRB5_CONFIG", "krb5.conf")
 	f.Setenv("KRB5CCNAME", "FILE:"+signIn.CCachePath)
 	f.configure(service, f.yarnfile(components), quickWait)
 	f.ExpectEmptyPlan().ExpectNot("Warning")
