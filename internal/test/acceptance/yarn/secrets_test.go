@@ -63,7 +63,14 @@ func TestAServicesSecretsAndIgnoredCounts(t *testing.T) {
 	f.yarn.Send(http.MethodPut, f.path()+"/components/web", `{"number_of_containers": 2}`)
 	cluster.Eventually(t, "the flex", func() bool {
 		stored := f.yarn.AwaitService(f.name, "STABLE")
-		return len(stored.Components[0].Containers)+len(stored.Components[1].Containers) == 3
+		// An instance is not ready before it has an address, and only a healthy service is upgraded in place.
+		addressed := 0
+		for _, container := range append(stored.Components[0].Containers, stored.Components[1].Containers...) {
+			if container.IP != "" {
+				addressed++
+			}
+		}
+		return addressed == 3
 	})
 	f.expectQuiet()
 	f.configureWithSecret(service, definition("sleep 8888", 1), 1, quickWait, ignoreCount)
