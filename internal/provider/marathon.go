@@ -14,7 +14,10 @@ import (
 	"terraform-provider-appdeploy/internal/platform/marathon"
 )
 
-const marathonApp = "marathon_app"
+const (
+	marathonApp = "marathon_app"
+	marathonPod = "marathon_pod"
+)
 
 func marathonPlatform() platform {
 	return platform{
@@ -27,15 +30,25 @@ func marathonPlatform() platform {
 			memo:   marathon.MemoFormat,
 			description: "An app on Mesos, deployed through Marathon, or a group of apps that are deployed in the order of their `dependencies`. " +
 				"Nothing is written unless the definition's meaning changes.",
-			definitionHelp: "A Marathon app in the syntax of any release from 0.15 on, or a group or an array of apps. Pods are not supported.",
+			definitionHelp: "A Marathon app in the syntax of any release from 0.15 on, or a group or an array of apps. A pod needs `appdeploy_marathon_pod`.",
 			idHelp:         "The apps' ids, joined by commas. Import also takes a group's id, for all the apps in it.",
 			findScope:      "group",
 			findScopeHelp:  "The group whose apps to find, at any depth. Without it, all apps are found.",
+		}, {
+			name:   marathonPod,
+			format: marathon.PodFormat{},
+			memo:   marathon.MemoFormat,
+			description: "A pod on Mesos, deployed through Marathon 1.4 or later: containers that share an agent, a network and volumes. " +
+				"Nothing is written unless the definition's meaning changes.",
+			definitionHelp: "One Marathon pod, as `POST /v2/pods` takes it.",
+			idHelp:         "The pod's id.",
+			findScope:      "group",
+			findScopeHelp:  "The group whose pods to find, at any depth. Without it, all pods are found.",
 		}},
 		lookup: lookupKind{
-			description: "Reads the status and the tasks of a Marathon app, whether or not Terraform manages it. A missing app is `undeployed`.",
+			description: "Reads the status and the tasks of a Marathon app, or the instances of a pod, whether or not Terraform manages it. A missing app is `undeployed`.",
 			arguments: []lookupArgument{{
-				name: "name", help: "The app's id, such as `/shop/web`.", required: true,
+				name: "name", help: "The app's or pod's id, such as `/shop/web`.", required: true,
 				field: func(lookup *app.Lookup) *string { return &lookup.Name },
 			}},
 		},
@@ -95,5 +108,5 @@ func connectMarathon(ctx context.Context, object types.Object) (connection, erro
 	if err != nil {
 		return connection{}, err
 	}
-	return connection{clients: map[string]app.Client{marathonApp: client}, inspector: client, lister: client, cluster: client}, nil
+	return connection{clients: map[string]app.Client{marathonApp: client, marathonPod: client.Pods()}, inspector: client, lister: client, cluster: client}, nil
 }

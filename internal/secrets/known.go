@@ -137,7 +137,7 @@ func variableAt(tree definition.Node, path definition.Path) string {
 		return path[len(path)-steps].Field
 	}
 	switch {
-	case fieldFromEnd(2) == "env":
+	case fieldFromEnd(2) == "env", fieldFromEnd(2) == "environment":
 		return fieldFromEnd(1)
 	case fieldFromEnd(1) == "value" && (fieldFromEnd(3) == "env" || fieldFromEnd(4) == "environment"):
 		item, _ := definition.Get(tree, path[:len(path)-1])

@@ -72,7 +72,7 @@ func (w *writer) create(ctx context.Context, body definition.Object) error {
 	w.record, w.live = record{}, nil
 	return w.send(ctx, mutation{
 		verb:    "create",
-		request: httpapi.Request{Method: http.MethodPost, Path: []string{"v2", "apps"}},
+		request: httpapi.Request{Method: http.MethodPost, Path: w.client.path("")},
 		body:    func() definition.Object { return body },
 	})
 }
@@ -89,11 +89,13 @@ func (w *writer) update(ctx context.Context, update appdef.Update, planned work)
 		}
 	}
 	configured := w.live.VersionInfo.LastConfigChangeAt
-	restarted := planned.restart && planned.token != "" && w.restartedByKilledApply(ctx)
+	restarted := planned.restart && planned.token != "" && !w.client.forPods && w.restartedByKilledApply(ctx)
 
 	switch {
 	case planned.Action == app.ActionRecreate:
 		err, restarted = w.recreate(ctx, update), true
+	case w.client.forPods:
+		err, restarted = w.updatePod(ctx, update, planned), true
 	case planned.write:
 		err = w.put(ctx, update, planned)
 	}
@@ -209,12 +211,12 @@ func (c *Client) Recover(ctx context.Context, ref app.Ref) (string, app.Memo, er
 }
 
 func (w *writer) remove(ctx context.Context) error {
-	return w.send(ctx, mutation{verb: "delete", request: httpapi.Request{Method: http.MethodDelete, Path: appPath(w.id)}})
+	return w.send(ctx, mutation{verb: "delete", request: httpapi.Request{Method: http.MethodDelete, Path: w.client.path(w.id)}})
 }
 
 func (c *Client) awaitStopped(ctx context.Context, ids []string) error {
 	stops := func(d deployment) bool {
-		return slices.ContainsFunc(d.AffectedApps, func(id string) bool { return slices.Contains(ids, id) })
+		return slices.ContainsFunc(slices.Concat(d.AffectedApps, d.AffectedPods), func(id string) bool { return slices.Contains(ids, id) })
 	}
 	if len(ids) == 0 {
 		return nil

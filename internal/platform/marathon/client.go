@@ -48,6 +48,10 @@ func SplitEndpoints(list string) []string {
 // Client talks to one Marathon, for one Terraform run.
 type Client struct {
 	api *httpapi.Client
+	// forPods is true in the client that Pods returns. sibling is the other of the two.
+	forPods  bool
+	sibling  *Client
+	podCache podCache
 
 	info  app.Snapshot[serverInfo]
 	list  app.Snapshot[listing]
@@ -74,7 +78,9 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api: api}, nil
+	apps := &Client{api: api}
+	apps.sibling = &Client{api: api, forPods: true, sibling: apps}
+	return apps, nil
 }
 
 func (c *Client) Address() string {
@@ -104,6 +110,7 @@ func (c *Client) send(ctx context.Context, request httpapi.Request) (*httpapi.Re
 	if cmp.Or(request.Method, http.MethodGet) != http.MethodGet {
 		c.list.Invalidate()
 		c.queue.Invalidate()
+		c.sibling.queue.Invalidate()
 	}
 	if err != nil {
 		return nil, err
@@ -130,6 +137,21 @@ func get[T any](ctx context.Context, c *Client, request httpapi.Request) (T, err
 
 func appPath(id string, below ...string) []string {
 	return slices.Concat([]string{"v2", "apps"}, appdef.Segments(id), below)
+}
+
+// path returns that of an app or a pod, or of them all for an empty id.
+func (c *Client) path(id string) []string {
+	if c.forPods {
+		return podPath(id)
+	}
+	return appPath(id)
+}
+
+func (c *Client) noun() string {
+	if c.forPods {
+		return "pod"
+	}
+	return "app"
 }
 
 // rereadAfter is the time between two looks at something that is under way.
@@ -164,7 +186,7 @@ func readRefusal(response *httpapi.Response) *refusal {
 	return &refused
 }
 
-var missingApp = regexp.MustCompile(`^App '.*' does not exist`)
+var missingApp = regexp.MustCompile(`^(App|Pod) '.*' does not exist`)
 
 // missing tells Marathon's 404 from a gateway's.
 func (r *refusal) missing() bool {
@@ -184,7 +206,7 @@ func (r *refusal) tooManyDeployments() bool {
 }
 
 // echo matches the places where a message goes on to quote the whole definition, environment included.
-var echo = regexp.MustCompile(`(?s)( on object: | in app \[|\bApp(Definition)?\().*`)
+var echo = regexp.MustCompile(`(?s)( on object: | in app \[|\b(App|Pod)(Definition)?\().*`)
 
 // Error spells Marathon's "/container/volumes(0)/mode" as the provider's paths are spelled.
 func (r *refusal) Error() string {
@@ -198,7 +220,7 @@ func (r *refusal) Error() string {
 	}
 	spelling := strings.NewReplacer("/", ".", "(", "[", ")", "]")
 	for _, violation := range violations {
-		place := spelling.Replace(strings.TrimPrefix(strings.TrimPrefix(violation.Path, "/app(0)"), "/"))
+		place := spelling.Replace(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(violation.Path, "/app(0)"), "/pod(0)"), "/"))
 		if place != "" {
 			place += ": "
 		}

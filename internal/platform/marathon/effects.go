@@ -26,14 +26,14 @@ func (Format) Effects(comparison app.Comparison, change app.Change) map[string]a
 		if exists {
 			work := planWork(comparison, from, to, records[key])
 			effect.Component, effect.Status = app.Unchanged, app.KeepsStatus
-			if !definition.Equal(from.Normal["instances"], to.Normal["instances"]) {
+			if appdef.Instances(from.Normal) != appdef.Instances(to.Normal) {
 				effect.Status = app.ChangesCounts
 			}
 			if !work.MovesPorts && action != app.ActionRecreate {
 				effect.Endpoint = app.Unchanged
 			}
 			effect.Reasons = app.Reasons(comparison.Diffs[key], func(difference definition.Difference) bool {
-				return work.Replaces && !difference.Path.Is("instances") && !difference.Path.Under("executorResources")
+				return work.Replaces && appdef.Restarts(to.Normal, difference.Path)
 			})
 			if work.Reason != "" {
 				effect.Reasons = []string{work.Reason}

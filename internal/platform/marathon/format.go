@@ -1,4 +1,4 @@
-// Package marathon deploys apps on Mesos through Marathon's REST API, from release 0.15 on.
+// Package marathon deploys apps and pods on Mesos through Marathon's REST API, from release 0.15 on.
 package marathon
 
 import (
@@ -96,7 +96,7 @@ func planWork(comparison app.Comparison, from, to app.Object, past record) work 
 
 	// A forced scale ends the deployment that was replacing the tasks, and nothing else would replace them.
 	stranded := past.HasOutdatedTasks && (w.write || !past.IdleSince.IsZero())
-	if stranded && !w.restart && !w.Replaces && w.Action < app.ActionRestart && to.Normal["instances"] != definition.Int(0) {
+	if stranded && !w.restart && !w.Replaces && w.Action < app.ActionRestart && appdef.Instances(to.Normal) != 0 {
 		w.restart, w.Reason = true, "its last rollout did not finish, and left tasks of an earlier version running"
 	}
 	if w.restart {

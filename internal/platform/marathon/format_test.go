@@ -118,7 +118,7 @@ func TestBadInputNamesItsPlace(t *testing.T) {
 		`{id: "((secret.id))", cmd: serve}`:                   "id: may hold only lower-case",
 		`{id: /web}`:                                          "cmd: an app needs cmd, args or a container",
 		`{id: /shop/cart, containers: [{name: a}]}`:           "/shop/cart is a Marathon pod",
-		`{id: /shop, apps: [], pods: [{id: a}]}`:              "pods: pods are not supported",
+		`{id: /shop, apps: [], pods: [{id: a}]}`:              "pods: a group cannot deploy pods",
 		`{id: /shop, apps: []}`:                               "holds no app",
 		`{id: /shop, apps: [{id: /web, cmd: serve}]}`:         "apps[0].id: /web lies outside its group, /shop",
 		`{id: /shop, apps: [{id: web, cmd: serve, mem: 1G}]}`: "apps[0].mem: must be a number, not a string",

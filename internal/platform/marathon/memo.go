@@ -151,7 +151,7 @@ func listPaths(paths []definition.Path) string {
 func (r *record) acceptRewrites(live health.App, declared, projected app.Object, ignored []definition.Path) []app.Warning {
 	var warnings []app.Warning
 	if r.Unverified && live.Version.Equal(r.History.Written.Time) {
-		paths := slices.DeleteFunc(driftPaths(declared, projected, ignored), func(path definition.Path) bool { return path.Is("instances") })
+		paths := slices.DeleteFunc(driftPaths(declared, projected, ignored), func(path definition.Path) bool { return path.Is("instances") || path.Is("scaling", "instances") })
 		r.Unverified, r.Rewritten = false, nil
 		for _, path := range paths {
 			r.Rewritten = slices.Compact(append(r.Rewritten, path[0].Field))

@@ -24,6 +24,8 @@ import (
 type liveApp struct {
 	health.App
 	printed json.RawMessage
+	// pod is set in a pod that is only listed, until judgePod has filled in App.
+	pod *podStatus
 }
 
 // UnmarshalJSON keeps the text, so that only the apps that are compared have their definition parsed.
@@ -61,6 +63,9 @@ func embedding(prefix string) url.Values {
 
 // getApp asks for one app now. Its error wraps app.ErrNotFound only for Marathon's own 404, and not for a proxy's.
 func (c *Client) getApp(ctx context.Context, id string) (*liveApp, error) {
+	if c.forPods {
+		return c.getPod(ctx, id)
+	}
 	answer, err := get[struct{ App *liveApp }](ctx, c, httpapi.Request{Path: appPath(id), Query: embedding("app.")})
 	switch refused, _ := errors.AsType[*refusal](err); {
 	case refused != nil && refused.missing():
@@ -75,6 +80,9 @@ func (c *Client) getApp(ctx context.Context, id string) (*liveApp, error) {
 
 func (c *Client) listApps(ctx context.Context, since time.Time) (listing, error) {
 	return c.list.Get(ctx, since, func(ctx context.Context) (listing, error) {
+		if c.forPods {
+			return c.listPods(ctx)
+		}
 		answer, err := get[struct{ Apps []liveApp }](ctx, c, httpapi.Request{Path: []string{"v2", "apps"}, Query: embedding("apps.")})
 		if err == nil && answer.Apps == nil {
 			err = fmt.Errorf("the answer from %s is not a list of apps; is that a Marathon?", c.Address())
@@ -105,11 +113,13 @@ func (c *Client) getApps(ctx context.Context, ids []string, listed listing) (lis
 	group.SetLimit(8)
 	for i, id := range ids {
 		// A list silently leaves out what the caller may not view, so only a GET can say that an app is gone.
-		if apps[i] = listed[id]; apps[i] != nil && (apps[i].Tasks != nil || apps[i].Instances == 0) {
+		if apps[i] = listed[id]; apps[i] != nil && apps[i].pod == nil && (apps[i].Tasks != nil || apps[i].Instances == 0) {
 			continue
 		}
 		group.Go(func() (err error) {
-			if apps[i], err = c.getApp(ctx, id); errors.Is(err, app.ErrNotFound) {
+			if apps[i] != nil && apps[i].pod != nil {
+				apps[i], err = c.judgePod(ctx, apps[i])
+			} else if apps[i], err = c.getApp(ctx, id); errors.Is(err, app.ErrNotFound) {
 				return nil
 			}
 			return err
@@ -178,7 +188,7 @@ func (c *Client) readQueue(ctx context.Context, since time.Time) (map[string]*he
 		answer, err := get[struct{ Queue []health.QueueEntry }](ctx, c, httpapi.Request{Path: []string{"v2", "queue"}})
 		entries := map[string]*health.QueueEntry{}
 		for i, entry := range answer.Queue {
-			entries[entry.App.ID] = &answer.Queue[i]
+			entries[entry.App.ID+entry.Pod.ID] = &answer.Queue[i]
 		}
 		return entries, err
 	})
@@ -186,9 +196,9 @@ func (c *Client) readQueue(ctx context.Context, since time.Time) (map[string]*he
 
 // deployment is one that is running. Marathon lists no other.
 type deployment struct {
-	ID           string
-	AffectedApps []string
-	Steps        json.RawMessage
+	ID                         string
+	AffectedApps, AffectedPods []string
+	Steps                      json.RawMessage
 }
 
 func (c *Client) readDeployments(ctx context.Context) ([]deployment, error) {

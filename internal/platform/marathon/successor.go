@@ -25,6 +25,10 @@ func (c *Client) Validate(ctx context.Context, write app.Write) ([]app.Warning, 
 		if action == app.ActionNone || !appdef.DependsOnServer(to.Normal) {
 			continue
 		}
+		// This needs no server, so a read that fails cannot let the pod through.
+		if fault := appdef.CheckLaunchable(to.Normal); fault != nil {
+			return nil, fmt.Errorf("%s is refused:\n- %w", id, fault)
+		}
 		if exists && action != app.ActionRecreate && !planWork(write.Comparison, from, to, records[id]).Replaces {
 			continue
 		}

@@ -124,13 +124,14 @@ func (w *writer) try(ctx context.Context, m mutation) error {
 	if err != nil {
 		return err
 	}
-	// A create answers with the app, and any other write with its deployment.
+	// A create answers with the app, and any other write with its deployment. The delete of a pod has no body.
 	var result struct {
 		Version      health.Stamp
 		DeploymentID string
 		Deployments  []health.DeploymentRef
 	}
-	if response.Decode(&result) != nil || result.Version.IsZero() && !m.deletes() {
+	accepted := m.deletes() && response.Status == http.StatusAccepted
+	if !accepted && response.Decode(&result) != nil || result.Version.IsZero() && !m.deletes() {
 		return &httpapi.LostAnswerError{Platform: "Marathon", Failure: httpapi.Failure{Endpoint: response.Endpoint, Response: response}}
 	}
 	started := health.DeploymentIDs(result.Deployments)

@@ -28,16 +28,19 @@ type Admission struct {
 
 // DependsOnServer reports whether any rule of an Admission is about this app.
 func DependsOnServer(tree definition.Object) bool {
-	return DependsOnRoles(tree) || tree["networks"] != nil || len(featuresOf(tree)) > 0
+	return IsPod(tree) || DependsOnRoles(tree) || tree["networks"] != nil || len(featuresOf(tree)) > 0
 }
 
 // DependsOnRoles reports whether the role of the app's group can decide if it is accepted.
 func DependsOnRoles(tree definition.Object) bool {
-	return tree["role"] != nil || tree["acceptedResourceRoles"] != nil || IsResident(tree)
+	return tree["role"] != nil || valueIn(tree, "acceptedResourceRoles") != nil || IsResident(tree)
 }
 
 // HasRoles reports whether the server gives each app a role of its own.
 func (s Server) HasRoles() bool { return s.Version >= v1_9 }
+
+// HasPods reports whether the server has pods, or may have.
+func (s Server) HasPods() bool { return !s.Version.before(v1_4) }
 
 // TopGroup returns the name of the top-level group that holds an app, or "" if there is none.
 func TopGroup(id string) string {
@@ -66,7 +69,10 @@ func featuresOf(tree object) (used []feature) {
 // Check returns the reasons why the server would refuse a request's body.
 func (a Admission) Check(body definition.Object) error {
 	tree := storedForm(body, 0, nil)
-	faults := []error{a.checkNetworks(tree), a.checkRole(tree), a.checkResourceRoles(tree)}
+	if IsPod(tree) && !a.Server.HasPods() {
+		return errors.New("pods need Marathon 1.4 or later")
+	}
+	faults := []error{CheckLaunchable(tree), a.checkNetworks(tree), a.checkRole(tree), a.checkResourceRoles(tree)}
 	for _, needed := range featuresOf(storedForm(body, a.Server.Version, nil)) {
 		if a.Features != nil && !slices.Contains(a.Features, needed.name) {
 			faults = append(faults, fmt.Errorf("%s: this Marathon runs without the feature %s (--enable_features)", needed.path, needed.name))
@@ -80,7 +86,7 @@ func (a Admission) checkNetworks(tree object) error {
 	bridgesMesos := networkMode(tree) == modeBridge && definition.At[string](tree, "container", "type") != "DOCKER"
 	unnamed := slices.ContainsFunc(networks, func(network object) bool { return network["mode"] == modeContainer && network["name"] == nil })
 	switch {
-	case old && (bridgesMesos || len(networks) > 1):
+	case old && (bridgesMesos || len(networks) > 1 && !IsPod(tree)):
 		return errors.New("networks: Marathon before 1.5 gives an app one network at most, and a bridge only to a DOCKER container")
 	case !old && unnamed && a.FlagsKnown && a.Server.Network == "":
 		return errors.New("networks: a container network needs a name, since this Marathon has no --default_network_name")
@@ -118,15 +124,15 @@ func (a Admission) checkRole(tree object) error {
 			return errors.New("container.volumes: a persistent volume needs a Marathon with a --mesos_role, and this one has none")
 		}
 	case role == "*" && IsResident(tree):
-		return errors.New(`role: an app with a persistent volume cannot have the role "*". Set role to the name of its top-level group, or give Marathon a --mesos_role`)
+		return fmt.Errorf(`role: %s with a persistent volume cannot have the role "*". Set role to the name of its top-level group, or give Marathon a --mesos_role`, aNoun(tree))
 	case role == "" || role == a.CurrentRole:
 	case a.CurrentRole != "" && IsResident(tree):
-		return fmt.Errorf("role: the app's persistent volumes are reserved for the role %s, and Marathon cannot move them. Keep that role, or move the data to a new app", a.CurrentRole)
+		return fmt.Errorf("role: its persistent volumes are reserved for the role %s, and Marathon cannot move them. Keep that role, or move the data to another id", a.CurrentRole)
 	case role == top:
 	case enforced:
 		return fmt.Errorf("role: the group /%s has enforceRole, so the role must be %[1]s, or left out", top)
 	case a.FlagsKnown && role != cmp.Or(a.Server.Role, "*"):
-		return fmt.Errorf("role: must be Marathon's own, %s, or the name of the app's top-level group", cmp.Or(a.Server.Role, "*"))
+		return fmt.Errorf("role: must be Marathon's own, %s, or the name of its top-level group", cmp.Or(a.Server.Role, "*"))
 	}
 	return nil
 }
@@ -135,17 +141,17 @@ func (a Admission) checkResourceRoles(tree object) error {
 	role := a.roleOf(tree)
 	// 1.9 removes the roles that an app cannot use before it checks the rest.
 	stored := ServerDefaults{Server: a.Server, Role: role}.stored(tree)
-	accepted := definition.At[nodes](stored, "acceptedResourceRoles")
+	accepted := definition.At[nodes](valueIn(stored, "acceptedResourceRoles"))
 	if accepted == nil || secrets.HasPlaceholder(definition.Canonical(accepted)) {
 		return nil
 	}
 	foreign := role != "" && slices.ContainsFunc(accepted, func(other definition.Node) bool { return other != "*" && other != role })
 	switch {
 	case IsResident(tree) && !a.Server.Version.before(v1_5) && !definition.Equal(accepted, nodes{"*"}):
-		return errors.New(`acceptedResourceRoles: must be ["*"], or left out, in an app with a persistent volume`)
+		return fmt.Errorf(`%s: must be ["*"], or left out, in %s with a persistent volume`, pathIn(tree, "acceptedResourceRoles"), aNoun(tree))
 	// 1.10 has a flag that removes foreign roles instead, and /v2/info does not show it.
 	case foreign && (a.Server.Version >= v1_11 || a.Server.Version >= v1_10 && a.Stopping):
-		return fmt.Errorf("acceptedResourceRoles: may only hold %s", strings.Join(slices.Compact([]string{"*", role}), " and the app's role, "))
+		return fmt.Errorf("%s: may only hold %s", pathIn(tree, "acceptedResourceRoles"), strings.Join(slices.Compact([]string{"*", role}), " and the app's role, "))
 	}
 	return nil
 }

@@ -16,6 +16,9 @@ func repairSource(written, normal object) object {
 	for _, key := range outputKeys {
 		delete(source, key)
 	}
+	if IsPod(source) {
+		return source
+	}
 	if len(definition.Objects(source, "fetch")) > 0 {
 		delete(source, "uris")
 	}
@@ -47,7 +50,7 @@ func repairSource(written, normal object) object {
 func CreateBody(wanted app.Object, server Server, values secrets.Values) definition.Object {
 	body := maps.Clone(wanted.Source)
 	modern := body["networks"] != nil || definition.At[object](body, "container")["portMappings"] != nil
-	if server.Version.before(v1_5) && modern || server.Version.before(v1_0) && body["portDefinitions"] != nil {
+	if server.Version.before(v1_5) && modern && !IsPod(body) || server.Version.before(v1_0) && body["portDefinitions"] != nil {
 		setNetworking(body, wanted.Normal, server.Version)
 	}
 	if body["networks"] != nil {
@@ -98,7 +101,7 @@ func (u Update) ReplacingBody() definition.Object {
 	written := u.Secrets.Fill(defaults.stored(storedForm(u.To.Source, 0, nil)))
 	for _, key := range differingKeys(written, target) {
 		switch {
-		case slices.Contains(networkingKeys, key):
+		case slices.Contains(networkingKeys, key) && !IsPod(body):
 			setNetworking(body, target, u.Live.server.Version)
 		case key == "fetch":
 			delete(body, "uris")
@@ -114,6 +117,9 @@ func (u Update) ReplacingBody() definition.Object {
 		}
 	}
 	markSecrets(body, u.To.Normal) // again, since ignored labels are the live ones
+	if token := u.Live.RestartToken(); token != "" {
+		setLabel(body, RestartLabel, token)
+	}
 	return body
 }
 
@@ -156,7 +162,7 @@ func (l Live) Holds(request definition.Object, merging bool) bool {
 	}
 	sent := app.Object{Source: request, Normal: storedForm(request, 0, nil)}
 	projected, _ := l.Project(sent)
-	return definition.Equal(projected, sent.Normal)
+	return definition.Equal(projected, sent.Normal) && definition.At[string](request, "labels", RestartLabel) == l.RestartToken()
 }
 
 // ConfidentialLabel holds the secrets.Paths of an app that has write-only secrets. It is never compared, and
@@ -166,15 +172,21 @@ const ConfidentialLabel = "APPDEPLOY_CONFIDENTIAL"
 // markSecrets gives a request the label, if the normal form that it stands for has placeholders.
 func markSecrets(body, normal object) {
 	if paths := secrets.PathsOf(normal); len(paths) > 0 {
-		labels := object{}
-		maps.Copy(labels, definition.At[object](body, "labels"))
-		labels[ConfidentialLabel] = paths.Mark()
-		body["labels"] = labels
+		setLabel(body, ConfidentialLabel, paths.Mark())
 	}
 }
 
-func dropSecretMark(tree object) {
+// setLabel copies the labels, which a request may share with the user's definition.
+func setLabel(body object, name, value string) {
+	labels := object{}
+	maps.Copy(labels, definition.At[object](body, "labels"))
+	labels[name] = value
+	body["labels"] = labels
+}
+
+func dropOwnLabels(tree object) {
 	labels := definition.At[object](tree, "labels")
+	delete(labels, RestartLabel)
 	if delete(labels, ConfidentialLabel); len(labels) == 0 {
 		delete(tree, "labels")
 	}

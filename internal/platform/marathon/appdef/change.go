@@ -52,7 +52,7 @@ func (c ServerDefaults) fill(tree object, declared app.Object, role string) {
 	for key, old := range oldDefaults {
 		inherited := slices.Contains(c.OldDefaults, key) || old.usedBy(c.Server.Version)
 		if inherited && isUnset(declared, key) && (key != "unreachableStrategy" || !IsResident(tree)) {
-			tree[key] = definition.Clone(old.value)
+			definition.Set(tree, pathIn(tree, key), definition.Clone(old.value))
 		}
 	}
 	if role != "" && tree["role"] == nil {
@@ -72,7 +72,7 @@ func (c ServerDefaults) fill(tree object, declared app.Object, role string) {
 // was pasted from an answer shows its server's release and defaults.
 func InferServerDefaults(from, to app.Object) ServerDefaults {
 	for _, pair := range [][2]app.Object{{from, to}, {to, from}} {
-		if written := definition.At[object](pair[0].Origin.Root); written["versionInfo"] != nil {
+		if written := definition.At[object](pair[0].Origin.Root); isAnswer(written) {
 			_, defaults := ReadLive(written, Server{}).withoutServerDefaults(pair[1])
 			defaults.PortlessCheck = false
 			return defaults
@@ -81,10 +81,14 @@ func InferServerDefaults(from, to app.Object) ServerDefaults {
 	return ServerDefaults{}
 }
 
+func isAnswer(written object) bool {
+	return written["versionInfo"] != nil || IsPod(written) && written["version"] != nil && written["executorResources"] != nil && written["scheduling"] != nil
+}
+
 // Step is what it takes to turn one app into another.
 type Step struct {
 	Action app.Action
-	// Replaces is true if the whole definition has to be written, and not just the count or executorResources.
+	// Replaces is true if the whole definition has to be written, and not just what Marathon changes without a restart.
 	Replaces bool
 	// MovesPorts is true if the service ports may change.
 	MovesPorts bool
@@ -99,18 +103,18 @@ func (c ServerDefaults) Compare(from, to app.Object, newSecrets bool) Step {
 	next := c.next(from, to, current)
 	changed := differingKeys(current, next)
 	step := Step{
-		// Marathon changes only these two keys without a restart.
-		Replaces:   newSecrets || slices.ContainsFunc(changed, func(key string) bool { return key != "instances" && key != "executorResources" }),
+		Replaces:   newSecrets || isUpgrade(current, next),
 		MovesPorts: !slices.Equal(portsOf(current).numbers(), portsOf(next).numbers()),
 	}
 	if len(changed) == 0 && !newSecrets {
 		return step
 	}
+	scales := Instances(current) != Instances(next)
 	step.Reason = cmp.Or(residentConflict(current, next), c.mergeConflict(current, next))
 	switch {
 	case step.Reason != "":
 		step.Action = app.ActionRecreate
-	case intAt(next, "instances") == 0 && (step.Replaces || slices.Contains(changed, "instances")):
+	case Instances(next) == 0 && (step.Replaces || scales):
 		step.Action = app.ActionScale
 	case step.Replaces:
 		step.Action = app.ActionRestart
@@ -118,7 +122,7 @@ func (c ServerDefaults) Compare(from, to app.Object, newSecrets bool) Step {
 		step.Action, step.Reason = app.ActionRestart, "Marathon 0.15.0 restarts an app on every write, even for a new count"
 	case c.PortlessCheck:
 		step.Action, step.Reason = app.ActionRestart, "it has a health check without a portIndex, which Marathon adds on any write"
-	case slices.Contains(changed, "instances"):
+	case scales:
 		step.Action = app.ActionScale
 	default:
 		step.Action = app.ActionUpdate
@@ -129,13 +133,23 @@ func (c ServerDefaults) Compare(from, to app.Object, newSecrets bool) Step {
 // residentConflict follows AppDefinition.residentUpdateIsValid.
 func residentConflict(current, next object) string {
 	if changed := differingKeys(reservation(current), reservation(next)); len(changed) > 0 && (IsResident(current) || IsResident(next)) {
-		return "Marathon cannot change the " + schema.Summary(changed) + " of an app that has or gains a persistent volume"
+		return "Marathon cannot change the " + schema.Summary(changed) + " of " + aNoun(current) + " that has or gains a persistent volume"
 	}
 	return ""
 }
 
+func aNoun(tree object) string {
+	if IsPod(tree) {
+		return "a pod"
+	}
+	return "an app"
+}
+
 // reservation returns what Mesos reserves for a resident app.
 func reservation(tree object) object {
+	if IsPod(tree) {
+		return podReservation(tree)
+	}
 	volumes, ports := object{}, object{}
 	for _, volume := range volumesOf(tree, "persistent") {
 		volumes[definition.At[string](volume, "containerPath")] = volume
@@ -171,7 +185,7 @@ func (c ServerDefaults) mergeConflict(current, next object) string {
 func (c ServerDefaults) Unsupported(declared app.Object) string {
 	var keys []string
 	for key := range declared.Normal {
-		if !appType.Fields[key].StoredBy(int(c.Server.Version)) {
+		if !typeOf(declared.Normal).Fields[key].StoredBy(int(c.Server.Version)) {
 			keys = append(keys, key)
 		}
 	}

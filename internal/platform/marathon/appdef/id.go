@@ -36,6 +36,14 @@ func checkID(written string) error {
 	return nil
 }
 
+// CheckPodID says why no pod can have this absolute id.
+func CheckPodID(id string) error {
+	if id == "/" {
+		return errors.New("must name a pod, not the root group")
+	}
+	return checkID(id)
+}
+
 // CheckAppID says why no app can have this absolute id. Some such ids name other parts of the API.
 func CheckAppID(id string) error {
 	if id == "/" {

@@ -99,7 +99,7 @@ func (l Live) SameAs(other Live, ignored []definition.Path) bool {
 // forgets reports a value that Marathon loses with no change to the tasks. It loses executorResources on any PUT but a
 // merging one that repeats them. It does not write "tty": false to ZooKeeper, so a new leader lacks that.
 func forgets(tree object, key string) bool {
-	return key == "executorResources" || key == "tty" && tree[key] == false
+	return !IsPod(tree) && (key == "executorResources" || key == "tty" && tree[key] == false)
 }
 
 // WithValuesAt returns a copy of tree that has source's values at the paths.
@@ -124,19 +124,19 @@ func (c ServerDefaults) stored(normal object) object {
 		delete(tree, "ipAddress") // An unknown server is taken for a recent one, which stores no groups.
 	}
 	// 1.9 silently removes the roles that the app cannot use. Later releases refuse them.
-	if roles := definition.At[nodes](tree, "acceptedResourceRoles"); roles != nil && c.Server.Version >= v1_9 && c.Server.Version < v1_10 {
+	if roles := definition.At[nodes](valueIn(tree, "acceptedResourceRoles")); roles != nil && c.Server.Version >= v1_9 && c.Server.Version < v1_10 {
 		own := cmp.Or(definition.At[string](tree, "role"), c.Role)
 		if roles = slices.DeleteFunc(roles, func(role definition.Node) bool { return role != "*" && role != own }); len(roles) == 0 {
 			roles = nodes{"*"}
 		}
-		tree["acceptedResourceRoles"] = roles
+		definition.Set(tree, pathIn(tree, "acceptedResourceRoles"), roles)
 	}
 	return tree
 }
 
 // isUnset reports whether an app does not set a top-level key, not even to its default.
 func isUnset(declared app.Object, key string) bool {
-	return declared.Normal[key] == nil && declared.Source[key] == nil
+	return valueIn(declared.Normal, key) == nil && valueIn(declared.Source, key) == nil
 }
 
 // Project returns the declared app's normal form with the live app's drift put in, and the server's own defaults,
@@ -169,15 +169,15 @@ func (l Live) withoutServerDefaults(declared app.Object) (object, ServerDefaults
 	tree := definition.CloneObject(l.normal)
 	defaults := ServerDefaults{Server: l.server, Ports: ServicePorts(l), PortlessCheck: l.portlessCheck}
 	for _, key := range slices.Sorted(maps.Keys(declared.Normal)) {
-		if _, known := appType.Fields[key]; !known && l.printed[key] != nil {
+		if _, known := typeOf(tree).Fields[key]; !known && l.printed[key] != nil {
 			tree[key], defaults.Extra = l.printed[key], append(defaults.Extra, key)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(oldDefaults)) {
 		old, before := oldDefaults[key], l.earlier.Server.Version
 		inherited := before == 0 || old.usedBy(before) || old.usedBy(l.server.Version) || slices.Contains(l.earlier.OldDefaults, key)
-		if inherited && isUnset(declared, key) && definition.Equal(tree[key], old.value) {
-			delete(tree, key)
+		if inherited && isUnset(declared, key) && definition.Equal(valueIn(tree, key), old.value) {
+			definition.Delete(tree, pathIn(tree, key))
 			defaults.OldDefaults = append(defaults.OldDefaults, key)
 		}
 	}
@@ -208,7 +208,7 @@ func (l Live) withoutServerDefaults(declared app.Object) (object, ServerDefaults
 		}
 	}
 	defaults.UnnamedPort = l.unassignPorts(tree, portsOf(declared.Normal))
-	appType.Shorten(tree)
+	typeOf(tree).Shorten(tree)
 	dropPortDefaults(tree)
 	return tree, defaults
 }
@@ -232,12 +232,16 @@ func (l Live) Definition() definition.Object {
 	short := definition.CloneObject(l.normal)
 	for key, old := range oldDefaults {
 		// The old launch delay is far likelier to stem from an earlier release than from the user's file.
-		if (old.usedBy(l.server.Version) || key == "maxLaunchDelaySeconds") && definition.Equal(short[key], old.value) {
-			delete(short, key)
+		if (old.usedBy(l.server.Version) || key == "maxLaunchDelaySeconds") && definition.Equal(valueIn(short, key), old.value) {
+			definition.Delete(short, pathIn(short, key))
 		}
 	}
 	if short["role"] == cmp.Or(l.server.Role, "*") {
 		delete(short, "role")
+	}
+	if IsPod(short) {
+		podType.Shorten(short)
+		return short
 	}
 	tree := definition.CloneObject(short)
 	l.unassignPorts(tree, portList{key: "portDefinitions"})

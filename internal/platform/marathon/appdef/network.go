@@ -146,6 +146,9 @@ type portList struct {
 }
 
 func portsOf(tree object) portList {
+	if IsPod(tree) {
+		return portList{object{"portDefinitions": nodes{}}, "portDefinitions", "port"} // A pod has no service ports.
+	}
 	if networkMode(tree) == modeHost {
 		return portList{tree, "portDefinitions", "port"}
 	}

@@ -1,4 +1,4 @@
-// Package appdef reads, compares and prepares Marathon app definitions, in the syntax of any release from 0.15 to
+// Package appdef reads, compares and prepares Marathon apps and pods, in the syntax of any release from 0.15 to
 // 1.11. It is pure. Its rules are those of Marathon's AppNormalization and AppValidation.
 package appdef
 
@@ -41,12 +41,15 @@ func (r *reader) normalize(written object) object {
 	if r.printed {
 		r.Aliases = map[string]string{protocolBothOld: protocolBoth} // Only a server's output may have this spelling.
 	}
+	if IsPod(written) {
+		return r.normalizePod(written)
+	}
 	written = maps.Clone(written)
 	for _, key := range outputKeys {
 		delete(written, key)
 	}
 	tree := r.Read(appType, written)
-	dropSecretMark(tree)
+	dropOwnLabels(tree)
 	// After a wrong type, the rules between fields would only report what follows from it.
 	readFaults := len(r.Faults)
 
@@ -190,7 +193,11 @@ var volumeKinds = []string{"persistent", "external", "secret", "hostPath"}
 
 // volumesOf returns the volumes of one kind, such as "persistent".
 func volumesOf(tree object, kind string) []object {
-	return slices.DeleteFunc(definition.Objects(tree, "container", "volumes"), func(volume object) bool { return volume[kind] == nil })
+	volumes := definition.Objects(tree, "container", "volumes")
+	if IsPod(tree) {
+		volumes = definition.Objects(tree, "volumes")
+	}
+	return slices.DeleteFunc(volumes, func(volume object) bool { return volume[kind] == nil })
 }
 
 // IsResident reports whether an app keeps data in persistent volumes on its agents.
@@ -202,16 +209,20 @@ func IsResident(tree definition.Object) bool {
 func (r *reader) translateVolumes(tree object) {
 	for i, volume := range definition.Objects(tree, "container", "volumes") {
 		path := definition.Fields("container", "volumes").Index(i)
-		first := slices.IndexFunc(volumeKinds, func(kind string) bool { return volume[kind] != nil })
-		for _, other := range volumeKinds[first+1:] {
-			r.discard(volume, path.Field(other), nil)
-		}
+		r.keepFirstKind(volume, path, volumeKinds)
 		if volume["secret"] != nil {
 			r.discard(volume, path.Field("mode"), "RO")
 		}
-		if persistent := definition.At[object](volume, "persistent"); persistent["type"] == defaultDiskType(persistent) {
-			delete(persistent, "type")
-		}
+	}
+}
+
+func (r *reader) keepFirstKind(volume object, path definition.Path, kinds []string) {
+	first := slices.IndexFunc(kinds, func(kind string) bool { return volume[kind] != nil })
+	for _, other := range kinds[first+1:] {
+		r.discard(volume, path.Field(other), nil)
+	}
+	if persistent := definition.At[object](volume, "persistent"); persistent["type"] == defaultDiskType(persistent) {
+		delete(persistent, "type")
 	}
 }
 

@@ -157,7 +157,7 @@ func (p *parser) addGroup(document definition.Document, parent group) {
 		switch value := root[key]; {
 		case value == nil, slices.Contains([]string{"id", "apps", "groups", "dependencies", "version"}, key):
 		case key == "pods" && !definition.Equal(value, nodes{}):
-			p.refuse(document, definition.Fields(key), "pods are not supported, only apps")
+			p.refuse(document, definition.Fields(key), "a group cannot deploy pods; give each an appdeploy_marathon_pod")
 		case key != "pods" && value != false:
 			p.warn("Group setting is not applied: "+self.id, "Only the apps of %s are written, one by one, so its %s has no effect.", self.id, definition.Fields(key))
 		}
@@ -173,7 +173,7 @@ func (p *parser) addApp(document definition.Document, parent group) {
 		return
 	}
 	if root["containers"] != nil {
-		p.refuse(document, definition.Fields("containers"), "%s is a Marathon pod; pods are not supported, only apps",
+		p.refuse(document, definition.Fields("containers"), "%s is a Marathon pod, which needs appdeploy_marathon_pod",
 			ResolveID(parent.id, app.Clean(definition.At[string](root, "id"), 200)))
 		return
 	}
@@ -190,17 +190,22 @@ func (p *parser) addApp(document definition.Document, parent group) {
 	// An app with output keys was pasted from a server's answer.
 	r := reader{printed: slices.ContainsFunc(outputKeys, func(key string) bool { return root[key] != nil })}
 	normal := r.normalize(source)
+	p.report(&r, document, id)
+	p.members = append(p.members, &member{
+		Object: app.Object{Key: id, Source: repairSource(source, normal), Normal: normal, Origin: document},
+		after:  slices.Concat(after, parent.after),
+	})
+}
+
+// report takes over what a reader has found in one app or pod.
+func (p *parser) report(r *reader, document definition.Document, id string) {
 	p.faults = append(p.faults, r.Errors(document, maxMessages-len(p.faults))...)
 	if len(r.Unknown) > 0 {
 		p.warn("Marathon does not know some keys", "In %s: %s. Marathon silently drops unknown keys, so check their spelling and place.", id, schema.Summary(r.Unknown))
 	}
 	if len(r.discarded) > 0 {
-		p.warn("Marathon discards some values", "In %s: %s. Marathon does not store them in such an app, so they are not compared.", id, schema.Summary(r.discarded))
+		p.warn("Marathon discards some values", "In %s: %s. Marathon does not store them there, so they are not compared.", id, schema.Summary(r.discarded))
 	}
-	p.members = append(p.members, &member{
-		Object: app.Object{Key: id, Source: repairSource(source, normal), Normal: normal, Origin: document},
-		after:  slices.Concat(after, parent.after),
-	})
 }
 
 // withAbsoluteIDs is needed because each app is sent alone, and releases differ in how they resolve relative ids.

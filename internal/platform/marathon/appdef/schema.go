@@ -208,7 +208,11 @@ var outputKeys = []string{
 
 // IsKeyword reports whether the value at a path is one of a fixed set of words.
 func IsKeyword(path definition.Path) bool {
-	return path.Is("unreachableStrategy") || slices.ContainsFunc(appType.At(path), func(t schema.Type) bool { return t.Enum != nil })
+	return path.Is("unreachableStrategy") || isEnum(appType, path)
+}
+
+func isEnum(root schema.Type, path definition.Path) bool {
+	return slices.ContainsFunc(root.At(path), func(t schema.Type) bool { return t.Enum != nil })
 }
 
 // legacyPaths are translated, and so never part of a normal form.
@@ -267,6 +271,11 @@ var versionMarkers = []struct {
 
 // versionOf infers a server's version from an app that it printed, for a server that reports none or too low a one.
 func versionOf(printed definition.Object, reported Version) Version {
+	if IsPod(printed) && printed["role"] != nil {
+		return max(cmp.Or(reported, v1_10), v1_9)
+	} else if IsPod(printed) {
+		return max(cmp.Or(reported, v1_8), v1_4)
+	}
 	for _, marker := range versionMarkers {
 		if printed[marker.key] != nil {
 			return max(cmp.Or(reported, marker.latest), marker.first)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/definition/schema"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -51,19 +52,23 @@ func (r *reader) validateContainer(tree object) {
 }
 
 func (r *reader) validateSecrets(tree object) {
-	declared := definition.At[object](tree, "secrets")
-	require := func(holder definition.Node, path definition.Path) {
-		if name := definition.At[string](holder, "secret"); name != "" && declared[name] == nil && !secrets.HasPlaceholder(name) {
-			r.Refuse(path.Field("secret"), "names no key of secrets")
-		}
-	}
-	for name, value := range definition.At[object](tree, "env") {
-		require(value, definition.Fields("env", name))
-	}
+	r.requireSecrets(tree, tree, nil, "env")
 	for i, volume := range definition.Objects(tree, "container", "volumes") {
-		require(volume, definition.Fields("container", "volumes").Index(i))
+		r.requireSecret(tree, volume, definition.Fields("container", "volumes").Index(i))
 	}
-	require(definition.At[object](tree, "container", "docker", "pullConfig"), definition.Fields("container", "docker", "pullConfig"))
+	r.requireSecret(tree, definition.At[object](tree, "container", "docker", "pullConfig"), definition.Fields("container", "docker", "pullConfig"))
+}
+
+// requireSecrets checks the variables that parent, which is at path, has under key.
+func (r *reader) requireSecrets(tree, parent object, path definition.Path, key string) {
+	for name, value := range definition.At[object](parent, key) {
+		r.requireSecret(tree, value, path.Field(key, name))
+	}
+}
+
+func (r *reader) requireSecret(tree object, holder definition.Node, path definition.Path) {
+	name := definition.At[string](holder, "secret")
+	r.refuseIf(name != "" && definition.At[object](tree, "secrets")[name] == nil && !secrets.HasPlaceholder(name), path.Field("secret"), "names no key of secrets")
 }
 
 func (r *reader) validateNetworks(tree object) {
@@ -72,7 +77,7 @@ func (r *reader) validateNetworks(tree object) {
 		path := definition.Fields("networks").Index(i)
 		switch mode := network["mode"]; {
 		case mode != modeContainer && len(networks) > 1:
-			r.Refuse(path, "an app has one host network, one bridge, or any number of container networks")
+			r.Refuse(path, "there can be one host network, one bridge, or any number of container networks")
 		case mode == modeHost && (network["name"] != nil || network["labels"] != nil):
 			r.Refuse(path, "a host network has no name and no labels")
 		case mode == modeBridge && network["name"] != nil:
@@ -148,15 +153,18 @@ func (r *reader) validateChecks(tree object) {
 	}
 	for i, check := range definition.Objects(tree, "readinessChecks") {
 		path := definition.Fields("readinessChecks").Index(i)
-		seconds := func(key string) int {
-			return intAt(withValues(object{key: readinessCheck.Fields[key].Default}, check), key)
-		}
 		if i > 0 {
 			r.Refuse(path, "an app can have at most one readiness check")
-		} else if timeout := seconds("timeoutSeconds"); timeout >= seconds("intervalSeconds") {
-			r.Refuse(path.Field("timeoutSeconds"), "is %d, and must be less than intervalSeconds", timeout)
+		} else {
+			r.requireTimeoutBelowInterval(readinessCheck, check, path)
 		}
 	}
+}
+
+func (r *reader) requireTimeoutBelowInterval(kind schema.Type, check object, path definition.Path) {
+	seconds := func(key string) int { return intAt(withValues(object{key: kind.Fields[key].Default}, check), key) }
+	timeout := seconds("timeoutSeconds")
+	r.refuseIf(timeout >= seconds("intervalSeconds"), path.Field("timeoutSeconds"), "is %d, and must be less than intervalSeconds", timeout)
 }
 
 // limitMesosChecks takes normalized checks. They are a set, so Marathon counts two spellings of one check once.
@@ -181,9 +189,12 @@ func (r *reader) validateStrategies(tree object) {
 		}
 		r.refuseIf(intAt(tree, "instances") > 1, definition.Fields("instances"), "is limited to 1 with the label MARATHON_SINGLE_INSTANCE_APP")
 	}
+	r.validateUnreachable(tree)
+}
 
-	unreachable, timed := tree["unreachableStrategy"].(object)
-	switch path := definition.Fields("unreachableStrategy"); {
+func (r *reader) validateUnreachable(tree object) {
+	unreachable, timed := valueIn(tree, "unreachableStrategy").(object)
+	switch path := pathIn(tree, "unreachableStrategy"); {
 	case timed && IsResident(tree) && !r.printed:
 		r.Refuse(path, `must be "disabled" with a persistent volume`)
 	case intAt(unreachable, "inactiveAfterSeconds") > intAt(unreachable, "expungeAfterSeconds"):

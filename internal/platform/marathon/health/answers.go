@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"terraform-provider-appdeploy/internal/app"
 )
 
 // Stamp is a time or a version, which Marathon writes alike. One that is absent or unreadable is zero.
@@ -54,6 +56,9 @@ type App struct {
 	Deployments           []DeploymentRef
 	LastTaskFailure       *TaskFailure
 	ReadinessCheckResults []ReadinessResult
+
+	// pod is true for what Pod.App returns.
+	pod bool
 }
 
 // HealthCheck is one of an app's checks.
@@ -81,6 +86,11 @@ type Task struct {
 	Ports                        []int
 	IPAddresses                  []struct{ IPAddress string }
 	HealthCheckResults           []HealthResult
+
+	// These are set for an instance of a pod.
+	outdated   bool
+	containers []PodContainer
+	failure    *TaskFailure
 }
 
 // HealthResult is where one health check of a task stands.
@@ -102,14 +112,20 @@ type ReadinessResult struct {
 type TaskFailure struct {
 	TaskID, State, Message, Host string
 	Timestamp, Version           Stamp
+
+	// These are set for a pod: the container that failed, its memory, whether its health check killed it, and how all of them ended.
+	container  string
+	mem        float64
+	unhealthy  bool
+	containers []app.Container
 }
 
 // QueueEntry tells of an app's instances that are still to be launched.
 type QueueEntry struct {
-	App   struct{ ID string }
-	Count int
-	Since Stamp
-	Delay struct{ Overdue bool }
+	App, Pod struct{ ID string }
+	Count    int
+	Since    Stamp
+	Delay    struct{ Overdue bool }
 
 	ProcessedOffersSummary struct {
 		LastUnusedOfferAt                                   Stamp
@@ -166,6 +182,9 @@ func splitTaskID(id string) (instance string, launch int) {
 // failedCheck returns a health check of a task that has failed. One that Marathon runs is not alive during its grace
 // period, and has not failed either. One that Mesos runs has no result until then, and may never count a failure.
 func (a App) failedCheck(t Task) (HealthResult, bool) {
+	if t.failure != nil {
+		return HealthResult{}, t.failure.unhealthy
+	}
 	notAlive := 0
 	for _, result := range t.HealthCheckResults {
 		if result.Alive {

@@ -75,6 +75,8 @@ func (v View) revision() Stamp {
 
 func (v View) current(task Task) bool {
 	switch {
+	case v.App.pod:
+		return !task.outdated
 	case task.Version.IsZero():
 		return true
 	case task.Version.Equal(v.App.Version.Time):
@@ -91,7 +93,7 @@ func (v View) undone(version Stamp) bool {
 }
 
 func (v View) serves(task Task) bool {
-	return task.state() == taskRunning && (len(v.App.HealthChecks) == 0 || task.passesChecks())
+	return task.state() == taskRunning && (len(v.App.HealthChecks) == 0 && !v.App.pod || task.passesChecks())
 }
 
 // readiness is checked only while the deployment that launched the task runs.
@@ -127,6 +129,9 @@ func (v View) flapping(task Task) bool {
 // followsFailure reports whether a task may be the relaunch of one that failed. Only the last failure is known.
 func (v View) followsFailure(task Task) bool {
 	failure := v.failure()
+	if _, launch := splitTaskID(task.ID); v.App.pod && v.App.Residency == nil {
+		return launch > 1 // A pod's failure is forgotten at its relaunch.
+	}
 	if failure == nil || task.StartedAt.Sub(failure.Timestamp.Time).Abs() > time.Minute {
 		return false
 	}
@@ -189,7 +194,7 @@ func (v View) failure() *TaskFailure {
 	if since.IsZero() {
 		since = v.App.Version
 	}
-	if failure == nil || v.undone(failure.Version) || since.Newer(cmp.Or(failure.Version, failure.Timestamp)) {
+	if failure == nil || !v.App.pod && v.undone(failure.Version) || since.Newer(cmp.Or(failure.Version, failure.Timestamp)) {
 		return nil
 	}
 	return failure
@@ -253,7 +258,9 @@ func (v View) Instances() []app.Instance {
 		} else if problem, troubled := v.taskProblem(task); troubled && problem.Severity > app.Transient {
 			instance.Cause, instance.Message = problem.Cause, cmp.Or(problem.Detail, secrets.PlatformWords(problem.Summary))
 		}
-		instances[i] = instance
+		if instances[i] = instance; v.App.pod {
+			instances[i] = v.asPodInstance(instance, task)
+		}
 	}
 	slices.SortFunc(instances, func(a, b app.Instance) int { return cmp.Compare(a.ID, b.ID) })
 	return instances

@@ -29,7 +29,9 @@ func (v View) problems() []app.Problem {
 	for _, task := range slices.SortedFunc(slices.Values(v.App.Tasks), func(a, b Task) int { return cmp.Compare(a.ID, b.ID) }) {
 		// Only the reported failure says why a task died, and which revision it had.
 		explained := isReported && (task.dead() || v.flapping(task)) || task.dead() && task.State != taskFinished && v.App.LastTaskFailure != nil && v.failure() == nil
-		if v.current(task) && !explained {
+		if problem, relaunched := v.relaunchProblem(task); relaunched && v.current(task) {
+			add(problem, !isReported)
+		} else if v.current(task) && !explained {
 			add(v.taskProblem(task))
 		}
 	}
@@ -51,26 +53,29 @@ func (v View) failureProblem() (app.Problem, bool) {
 		}
 	}
 	described := failure.describe()
-	return app.Problem{Severity: app.Failing, Cause: described.Cause, Summary: v.summarize(described), Detail: described.Message, Failure: described}, holds
+	return app.Problem{Severity: app.Failing, Cause: described.Cause, Summary: v.summarize(*failure), Detail: described.Message, Failure: described}, holds
 }
 
-func (v View) summarize(failure *app.Failure) string {
+func (v View) summarize(failure TaskFailure) string {
 	const sigkill = 137
-	task := "a task on " + cmp.Or(failure.Host, "an agent")
+	task, mem := "a task on "+cmp.Or(failure.Host, "an agent"), v.App.Mem
+	if v.App.pod {
+		task, mem = "container "+failure.container+" on "+cmp.Or(failure.Host, "an agent"), failure.mem
+	}
 	if ending, known := map[app.Cause]string{
-		app.CauseOutOfMemory:         fmt.Sprintf("was killed at its memory limit (mem is %.10g MiB)", v.App.Mem),
+		app.CauseOutOfMemory:         fmt.Sprintf("was killed at its memory limit (mem is %.10g MiB)", mem),
 		app.CauseArtifactUnavailable: "could not get its image or files; the task's stderr in Mesos names the address",
 		app.CauseHealthCheckFailed:   "was killed after failed health checks",
 		app.CauseNodeLost:            "was lost with its agent",
 		app.CauseEvicted:             "was killed at its disk limit",
-	}[failure.Cause]; known {
+	}[failure.cause()]; known {
 		return task + " " + ending
 	}
-	if len(failure.Containers) == 0 {
-		return task + " ended as " + failure.Reason
+	if failure.exitCode() == nil {
+		return task + " ended as " + failure.State
 	}
-	code := *failure.Containers[0].ExitCode
-	if code == sigkill {
+	code := *failure.exitCode()
+	if code == sigkill && !v.App.pod {
 		return fmt.Sprintf("%s exited with code %d, as it does when Docker kills it at its memory limit (mem is %.10g MiB)", task, code, v.App.Mem)
 	}
 	return fmt.Sprintf("%s exited with code %d", task, code)
@@ -78,6 +83,9 @@ func (v View) summarize(failure *app.Failure) string {
 
 func (v View) taskProblem(task Task) (app.Problem, bool) {
 	on := "a task on " + task.Host
+	if v.App.pod {
+		on = "an instance on " + task.Host
+	}
 	check, unhealthy := v.App.failedCheck(task)
 	readiness, passed := v.readiness(task)
 	failing := func(cause app.Cause, summary, detail string) (app.Problem, bool) {
@@ -139,6 +147,8 @@ func (f TaskFailure) cause() app.Cause {
 		}
 	}
 	switch {
+	case f.unhealthy:
+		return app.CauseHealthCheckFailed
 	case slices.Contains(lostStates, f.State), f.State == taskUnreachable:
 		return app.CauseNodeLost
 	case f.State == "TASK_ERROR":
@@ -149,13 +159,26 @@ func (f TaskFailure) cause() app.Cause {
 	return app.CauseError
 }
 
-func (f TaskFailure) describe() *app.Failure {
+func (f TaskFailure) words() secrets.Text {
 	message, _, _ := strings.Cut(f.Message, "MEMORY STATISTICS")
-	failure := &app.Failure{Instance: f.TaskID, Host: f.Host, Time: f.Timestamp.Time, Cause: f.cause(), Reason: f.State, Message: secrets.PlatformWords(strings.TrimSpace(message))}
-	if status := exitStatus.FindStringSubmatch(message); status != nil {
-		code, _ := strconv.Atoi(status[1])
-		_, launch := splitTaskID(f.TaskID)
-		failure.Containers = []app.Container{{Name: "task", Cause: failure.Cause, Reason: f.State, ExitCode: &code, Message: failure.Message, Restarts: launch - 1}}
+	return secrets.PlatformWords(strings.TrimSpace(message))
+}
+
+func (f TaskFailure) exitCode() *int {
+	status := exitStatus.FindStringSubmatch(f.Message)
+	if status == nil {
+		return nil
+	}
+	code, _ := strconv.Atoi(status[1])
+	return &code
+}
+
+func (f TaskFailure) describe() *app.Failure {
+	failure := &app.Failure{Instance: f.TaskID, Host: f.Host, Time: f.Timestamp.Time, Cause: f.cause(), Reason: f.State, Message: f.words()}
+	if instance, launch := splitTaskID(f.TaskID); f.containers != nil {
+		failure.Instance, failure.Containers = instance, f.containers
+	} else if code := f.exitCode(); code != nil {
+		failure.Containers = []app.Container{{Name: "task", Cause: failure.Cause, Reason: f.State, ExitCode: code, Message: failure.Message, Restarts: launch - 1}}
 	}
 	return failure
 }

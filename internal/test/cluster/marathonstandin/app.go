@@ -50,6 +50,9 @@ type app struct {
 	KillSelection         string                     `json:"killSelection"`
 	UnreachableStrategy   json.RawMessage            `json:"unreachableStrategy"`
 
+	// Pod is the definition of a pod, without its version and role. The other fields then say how it runs.
+	Pod json.RawMessage `json:"pod,omitempty"`
+
 	// The old spellings, which normalizing erases.
 	IPAddress *ipAddress `json:"ipAddress,omitempty"`
 	Ports     []int      `json:"ports,omitzero"`
@@ -266,6 +269,9 @@ func (a *app) hostPorts() []int {
 
 // isUpgrade reports whether two normalized definitions differ in something that restarts tasks.
 func isUpgrade(from, to *app) bool {
+	if from.isPod() {
+		return podConfiguration(from) != podConfiguration(to)
+	}
 	configuration := func(a app) []byte {
 		a.Instances, a.ExecutorResources, a.Version, a.VersionInfo = 0, nil, "", versionInfo{}
 		return encode(a)

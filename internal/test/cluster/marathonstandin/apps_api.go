@@ -39,7 +39,7 @@ func (s *Server) serveApps(r *http.Request) answer {
 	case "GET versions":
 		return s.showVersions(id, argument)
 	case "GET ", "GET tasks", "DELETE ", "DELETE tasks", "POST restart":
-		if s.stored(id) == nil {
+		if s.stored(id) == nil || s.stored(id).isPod() {
 			return noSuchApp(id)
 		}
 		return s.serveStoredApp(r, s.service(id), resource, argument)
@@ -116,7 +116,7 @@ func (s *Server) createApp(r *http.Request) answer {
 	if refused != nil {
 		return *refused
 	}
-	if s.stored(a.ID) != nil {
+	if s.stored(a.ID) != nil && !s.stored(a.ID).isPod() {
 		return refuse(http.StatusConflict, "An app with id [%s] already exists.", a.ID)
 	}
 	echo := s.printApp(a) // before service ports are assigned

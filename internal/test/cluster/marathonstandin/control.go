@@ -53,11 +53,11 @@ func (s *Server) Do(method, path, body string) (status int, answer string) {
 	return recorder.Code, recorder.Body.String()
 }
 
-// AppIDs lists the apps that exist, sorted.
+// AppIDs lists the apps and pods that exist, sorted.
 func (s *Server) AppIDs() []string {
 	defer s.lock()()
 	var ids []string
-	for _, svc := range s.existing() {
+	for _, svc := range s.appsAndPods() {
 		ids = append(ids, svc.id)
 	}
 	return ids

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,7 +30,8 @@ type stepView struct {
 
 type actionView struct {
 	Action    string            `json:"action"`
-	App       string            `json:"app"`
+	App       string            `json:"app,omitempty"`
+	Pod       string            `json:"pod,omitempty"`
 	Readiness []readinessResult `json:"readinessCheckResults,omitzero"`
 }
 
@@ -47,18 +49,31 @@ func (s *Server) listDeployments(*http.Request) answer {
 	views := []deploymentView{}
 	for _, d := range s.listedDeployments() {
 		view := deploymentView{
-			ID: d.id, Version: d.version, AffectedApps: slices.Sorted(maps.Keys(d.before)), AffectedPods: []string{},
+			ID: d.id, Version: d.version, AffectedApps: []string{}, AffectedPods: []string{},
 			CurrentStep: d.step + 1, TotalSteps: len(d.steps),
+		}
+		for _, id := range slices.Sorted(maps.Keys(d.before)) {
+			if cmp.Or(d.before[id], s.stored(id)).isPod() {
+				view.AffectedPods = append(view.AffectedPods, id)
+			} else {
+				view.AffectedApps = append(view.AffectedApps, id)
+			}
+		}
+		show := func(a *action, readiness []readinessResult) actionView {
+			if slices.Contains(view.AffectedPods, a.service.id) {
+				return actionView{Action: strings.Replace(a.kind, "Application", "Pod", 1), Pod: a.service.id, Readiness: readiness}
+			}
+			return actionView{Action: a.kind, App: a.service.id, Readiness: readiness}
 		}
 		for _, step := range d.steps {
 			var actions []actionView
 			for _, a := range step {
-				actions = append(actions, actionView{Action: a.kind, App: a.service.id})
+				actions = append(actions, show(a, nil))
 			}
 			view.Steps = append(view.Steps, stepView{actions})
 		}
 		for _, a := range d.steps[d.step] {
-			view.CurrentActions = append(view.CurrentActions, actionView{a.kind, a.service.id, s.readinessResults(a.service)})
+			view.CurrentActions = append(view.CurrentActions, show(a, s.readinessResults(a.service)))
 		}
 		views = append(views, view)
 	}

@@ -140,7 +140,7 @@ func (s *Server) viewGroup(id string, embedded map[string]bool) groupView {
 
 func (s *Server) deleteGroup(id string, force bool) answer {
 	var changes []change
-	for _, svc := range s.existing() {
+	for _, svc := range s.appsAndPods() {
 		if within(svc.id, id) {
 			changes = append(changes, change{id: svc.id})
 		}

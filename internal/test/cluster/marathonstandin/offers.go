@@ -92,6 +92,9 @@ func (s *Server) matchOffers(svc *service) (empty bool) {
 		if !i.queued() || s.delayLeft(svc, i.app) > 0 || (s.options.Bare && i.app.resident()) {
 			continue
 		}
+		if s.launcherDead = s.launcherDead || i.app.isPod() && convert[podSpec](i.app.Pod).breaksLauncher(); s.launcherDead {
+			break
+		}
 		q.offeredAt = s.now
 		if !s.place(svc, i) {
 			break

@@ -17,7 +17,8 @@ type queueEntry struct {
 	Since            string        `json:"since,omitempty"`
 	Summary          *offerSummary `json:"processedOffersSummary,omitempty"`
 	LastUnusedOffers []unusedOffer `json:"lastUnusedOffers,omitzero"`
-	App              tree          `json:"app"`
+	App              tree          `json:"app,omitempty"`
+	Pod              tree          `json:"pod,omitempty"`
 }
 
 type offerSummary struct {
@@ -75,7 +76,7 @@ func stampIfSet(t time.Time) string {
 
 func (s *Server) listQueue(r *http.Request) answer {
 	entries := []queueEntry{}
-	for _, svc := range s.existing() {
+	for _, svc := range s.appsAndPods() {
 		var entry queueEntry
 		for _, i := range svc.instances {
 			if i.queued() {
@@ -87,7 +88,11 @@ func (s *Server) listQueue(r *http.Request) answer {
 		}
 		left := s.delayLeft(svc, svc.app)
 		entry.Delay.TimeLeftSeconds, entry.Delay.Overdue = int(left.Seconds()), left == 0
-		entry.App = s.printApp(svc.app)
+		if svc.app.isPod() {
+			entry.Pod = s.printPod(svc.app)
+		} else {
+			entry.App = s.printApp(svc.app)
+		}
 		if s.release != Version015 {
 			entry.Since, entry.Summary = stamp(cmp.Or(svc.queue.since, s.now)), svc.queue.summary()
 			if slices.Contains(r.URL.Query()["embed"], "lastUnusedOffers") {

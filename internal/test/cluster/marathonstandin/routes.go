@@ -72,6 +72,8 @@ func (s *Server) newRoutes() *http.ServeMux {
 	for pattern, handle := range map[string]func(*http.Request) answer{
 		"/v2/apps":                    s.serveApps,
 		"/v2/apps/{id...}":            s.serveApps,
+		"/v2/pods":                    s.servePods,
+		"/v2/pods/{id...}":            s.servePods,
 		"/v2/groups":                  s.serveGroups,
 		"/v2/groups/{id...}":          s.serveGroups,
 		"GET /v2/tasks":               s.listAllTasks,

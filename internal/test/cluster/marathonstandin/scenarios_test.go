@@ -61,9 +61,6 @@ func TestReplayRoles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := replay{t: t, sim: simulate(t, Options{Version: version}), ids: map[string]string{}}
 			for _, call := range readLines[recordedCall](t, sharedPath(t, "recordings/marathon-1.11/scenarios/"+name+".jsonl")) {
-				if call.Path == "/v2/pods" {
-					continue // The stand-in has no pods.
-				}
 				if call.Path == "/v2/info" {
 					call.Response.(tree)["version"] = string(version) // The recorded build has a commit count for a patch number.
 				}

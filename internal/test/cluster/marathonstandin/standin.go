@@ -1,6 +1,6 @@
 // Package marathonstandin is a stateful stand-in for Marathon and the Mesos cluster behind it, for tests and the demo.
 //
-// It answers as recordings of a real Marathon 1.8.244 do. Its roles follow recordings of 1.9.109 and 1.11. The rest
+// It answers as recordings of a real Marathon 1.8.244 do. Its roles and pods follow recordings of 1.9.109 and 1.11. The rest
 // of those modes, and all of 0.15.0, follow the releases' source. It shares no code with the provider, so that
 // the two cannot agree on a mistake.
 //
@@ -110,6 +110,7 @@ type Server struct {
 	enforcesRole map[string]bool     // by group
 	deployments  []*deployment
 	launches     int
+	launcherDead bool                 // for good, once it has met a pod that it cannot describe
 	tokens       map[string]time.Time // to their expiry
 	logins       int
 	requests     []Request

@@ -40,6 +40,10 @@ func (s *Server) stored(id string) *app {
 
 // existing lists the services that have an app, by id.
 func (s *Server) existing() []*service {
+	return slices.DeleteFunc(s.appsAndPods(), func(svc *service) bool { return svc.app.isPod() })
+}
+
+func (s *Server) appsAndPods() []*service {
 	var found []*service
 	for _, svc := range s.services {
 		if svc.app != nil {
@@ -149,6 +153,10 @@ func (s *Server) checkTree(changes []change) refusal {
 	for _, c := range changes {
 		if c.to == nil {
 			continue
+		}
+		if from := s.stored(c.id); from != nil && from.isPod() != c.to.isPod() {
+			found.add("/", "Applications and Pods may not share the same id")
+			return invalid(found)
 		}
 		for id := range after {
 			if within(id, c.id) || within(c.id, id) {
