@@ -1,7 +1,11 @@
 # What the policies know of a plan: its apps, their status now, and what the plan does to each.
 package appdeploy.plan
 
-app_types := {"appdeploy_kubernetes_app", "appdeploy_marathon_app", "appdeploy_yarn_app", "appdeploy_yarn_job"}
+app_types := {
+	"appdeploy_kubernetes_app", "appdeploy_helm_app",
+	"appdeploy_marathon_app", "appdeploy_marathon_pod",
+	"appdeploy_yarn_app", "appdeploy_yarn_job", "appdeploy_spark_app", "appdeploy_flink_app",
+}
 
 readable_types := app_types | {"appdeploy_apps"}
 

@@ -164,6 +164,10 @@ func (r *record) acceptRewrites(live health.App, declared, projected app.Object,
 			})
 		}
 	}
+	// A write that restarts and scales nothing leaves the version as it was.
+	if r.Unverified && live.Version.Equal(r.Before.Time) && !r.History.Restarted.Newer(live.Version) {
+		r.Unverified = len(driftPaths(declared, projected, ignored)) > 0
+	}
 	if live.VersionInfo.LastConfigChangeAt.Newer(r.History.Written) {
 		r.Rewritten = nil
 	}

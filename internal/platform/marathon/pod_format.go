@@ -21,6 +21,7 @@ var shownPodPaths = [][]string{
 	{"containers", "*", "name"}, {"containers", "*", "image", "id"},
 	{"containers", "*", "resources", "*"}, {"containers", "*", "resourceLimits", "*"},
 	{"containers", "*", "endpoints", "*", "name"}, {"containers", "*", "endpoints", "*", "containerPort"}, {"containers", "*", "endpoints", "*", "hostPort"},
+	{"containers", "*", "endpoints", "*", "networkNames", "*"},
 	{"containers", "*", "volumeMounts", "*", "name"}, {"containers", "*", "healthCheck", "*", "endpoint"},
 }
 

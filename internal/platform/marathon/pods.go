@@ -141,7 +141,10 @@ func (c *Client) judgePod(ctx context.Context, live *liveApp) (*liveApp, error) 
 	if judged.LastTaskFailure != nil {
 		c.podCache.failures.Store(live.ID, judged.LastTaskFailure)
 	} else if last, seen := c.podCache.failures.Load(live.ID); seen {
-		judged.LastTaskFailure, _ = last.(*health.TaskFailure)
+		// After a rollback, the failure may be that of a later version than the pod has.
+		if failure, _ := last.(*health.TaskFailure); !failure.Version.Newer(judged.Version) {
+			judged.LastTaskFailure = failure
+		}
 	}
 	return judged, nil
 }

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
+	"terraform-provider-appdeploy/internal/platform/marathon/health"
 	"terraform-provider-appdeploy/internal/rollout"
 	"terraform-provider-appdeploy/internal/secrets"
 	"terraform-provider-appdeploy/internal/test/cluster/marathonstandin"
@@ -186,8 +187,8 @@ func (p *podPlayer) advance() bool {
 	return false
 }
 
-// TestWaitAgainstRecordedPodScenarios runs the real wait for each write of a scenario, over every recorded look. It
-// may not succeed before the last of them. In pod-missing-and-clashes no rollout was watched.
+// TestWaitAgainstRecordedPodScenarios runs the real wait for each write of a scenario, over every recorded look.
+// In pod-missing-and-clashes no rollout was watched.
 func TestWaitAgainstRecordedPodScenarios(t *testing.T) {
 	const ok, unwatched = "deployed", ""
 	for name, want := range map[string][]string{
@@ -195,10 +196,10 @@ func TestWaitAgainstRecordedPodScenarios(t *testing.T) {
 		"update-and-scale":          {ok, ok, ok, ok, ok},
 		"resident":                  {ok, ok, ok},
 		"kill-instance":             {ok},
-		"container-finishes":        {ok, "failed (error)|exited with code 0"},
+		"container-finishes":        {ok, "max_failures|failed (error)|exited with code 0"},
 		"crash-loop":                {"max_failures|failed (error)|container web on|exited with code 1|Command exited with status 1"},
 		"crash-loop-on-update":      {unwatched, "max_failures|partial (error)|1 outdated|container web on", ok},
-		"health-check-fails":        {"failed (health_check_failed)|container web on"},
+		"health-check-fails":        {"max_failures|failed (health_check_failed)|container web on"},
 		"image-missing":             {"max_failures|failed (artifact_unavailable)|pull no-such-image"},
 		"no-offer":                  {"blocked_for|failed (unschedulable)|too few cpus for 99.1"},
 		"unreachable":               {"blocked_for|failed (node_lost)|TASK_UNREACHABLE"},
@@ -231,6 +232,9 @@ func (p *podPlayer) wait(t *testing.T, client *Client, spec app.Spec) string {
 	defer cancel()
 	options := app.DefaultWait()
 	options.StableFor, options.BlockedFor, options.MaxFailures = 0, time.Second, 2
+	if strings.HasSuffix(t.Name(), "health-check-fails") || strings.HasSuffix(t.Name(), "container-finishes") {
+		options.MaxFailures = 1 // These recordings end before a third launch.
+	}
 	ref := app.Ref{Spec: spec}
 	seen, err := rollout.Wait(ctx, rollout.Watch{Options: options, Observe: func(ctx context.Context, _ time.Time) (seen app.Observation, err error) {
 		// A look that the wait would accept, or that shows no trouble, is passed over while later ones follow.
@@ -250,4 +254,27 @@ func (p *podPlayer) wait(t *testing.T, client *Client, spec app.Spec) string {
 		return err.Error()
 	}
 	return err.Error() + "\n" + app.StatusOf(seen.Last.Facts, secrets.Redactor{}).Diagnostics
+}
+
+func TestACrashLoopIsNotDeployedWhileItIsStable(t *testing.T) {
+	stable := 0
+	for _, c := range recorded[call](t, podRecordings+"scenarios/pod-crash-loop.jsonl") {
+		var status struct {
+			health.Pod
+			Status      string
+			LastUpdated time.Time
+		}
+		// Until its first crash nothing tells the pod from a healthy one.
+		if json.Unmarshal(c.Response, &status) != nil || status.Status != "STABLE" || c.MS < 1000 {
+			continue
+		}
+		stable++
+		view := health.View{App: status.App(nil, func(health.Stamp) bool { return false }), Now: status.LastUpdated}
+		if state := view.Component().State(); state != app.StateFailed {
+			t.Errorf("at %d ms the pod is %s", c.MS, state)
+		}
+	}
+	if stable == 0 {
+		t.Error("the recording has no STABLE look after a crash")
+	}
 }

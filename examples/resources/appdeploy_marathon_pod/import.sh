@@ -1,0 +1,1 @@
+terraform import appdeploy_marathon_pod.web /shop/web
