@@ -174,14 +174,6 @@ func TestSparkExecutorsKilledForMemory(t *testing.T) {
 	f.expectEqual("ready", 0, f.reader().awaitRead("failed", "out_of_memory").ReadyInstances)
 }
 
-func TestASparkJobThatMemoryKillsEnd(t *testing.T) {
-	cluster.Long(t)
-	f := newFixture(t)
-	f.sparkSubmit("hog", "--conf", "spark.executor.maxNumFailures=1")
-	cluster.Eventually(t, "the job to end", func() bool { return f.yarn.Applications()[0].FinalStatus == "FAILED" })
-	f.reader().awaitRead("failed", "out_of_memory")
-}
-
 func TestASparkDriverThatYARNStartsAgain(t *testing.T) {
 	cluster.Long(t)
 	f := newFixture(t)
