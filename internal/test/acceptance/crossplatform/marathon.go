@@ -1,9 +1,11 @@
 package crossplatform
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"testing"
 
 	"terraform-provider-appdeploy/internal/test/cluster/faultproxy"
@@ -16,13 +18,20 @@ const (
 	marathonPassword = "marathon-password-7f3a"
 )
 
+// MarathonPod is the resource type for a pod, which runs on the same stand-in as an app.
+const MarathonPod Kind = "appdeploy_marathon_pod"
+
+// OnMarathon reports whether the kind runs on Marathon's stand-in.
+func (k Kind) OnMarathon() bool { return k == Marathon || k == MarathonPod }
+
 type marathon struct {
+	kind   Kind
 	t      *testing.T
 	server *marathonstandin.Server
 }
 
-func newMarathon(t *testing.T) *marathon {
-	return &marathon{t, marathonstandin.New(t, marathonstandin.Options{TLS: true, Username: "ci", Password: marathonPassword})}
+func newMarathon(t *testing.T, kind Kind) *marathon {
+	return &marathon{kind, t, marathonstandin.New(t, marathonstandin.Options{TLS: true, Username: "ci", Password: marathonPassword})}
 }
 
 func (m *marathon) upstream() faultproxy.Options {
@@ -43,6 +52,11 @@ func (m *marathon) definition(app App) string {
 	if app.Behaviour == Crash {
 		command = "exit 1"
 	}
+	if m.kind == MarathonPod {
+		return fmt.Sprintf(`{"id": %q, "scaling": {"kind": "fixed", "instances": %d}, "environment": {"RELEASE": %q, "SECRET": %q}, "containers": [
+  {"name": "web", "resources": {"cpus": 0.1}, "exec": {"command": {"shell": %q}}},
+  {"name": "side", "resources": {"cpus": 0.1}, "exec": {"command": {"shell": "sleep 600"}}}]}`, marathonID, app.Instances, app.Release, app.Secret, command)
+	}
 	return fmt.Sprintf(`{"id": %q, "cmd": %q, "instances": %d, "cpus": 0.1, "mem": 32, "env": {"RELEASE": %q, "SECRET": %q}}`,
 		marathonID, command, app.Instances, app.Release, app.Secret)
 }
@@ -50,18 +64,19 @@ func (m *marathon) definition(app App) string {
 func (m *marathon) dataSource(App) (Kind, string, string) { return Marathon, marathonID, "" }
 
 func (m *marathon) see() Sighting {
+	type variables struct{ Release, Secret string }
 	var answer struct {
-		App struct {
-			Env struct{ Release, Secret string }
-		}
+		App         struct{ Env variables }
+		Environment variables
 	}
-	_, body := m.server.Do(http.MethodGet, "/v2/apps"+marathonID, "")
+	_, body := m.server.Do(http.MethodGet, m.path(), "")
 	if err := json.Unmarshal([]byte(body), &answer); err != nil {
 		m.t.Fatal(err)
 	}
+	env := cmp.Or(answer.App.Env, answer.Environment)
 	return Sighting{
 		Copies: len(m.server.AppIDs()), Running: len(m.server.TaskIDs(marathonID)), Starts: m.server.Launches(marathonID),
-		Release: answer.App.Env.Release, Secret: answer.App.Env.Secret,
+		Release: env.Release, Secret: env.Secret,
 	}
 }
 
@@ -69,14 +84,26 @@ func (m *marathon) setBroken(broken bool) {
 	m.server.Script(marathonID, map[bool]string{true: "exit 1"}[broken])
 }
 
+func (m *marathon) path() string {
+	if m.kind == MarathonPod {
+		return "/v2/pods" + marathonID
+	}
+	return "/v2/apps" + marathonID
+}
+
 func (m *marathon) send(method, body string) {
-	if status, answer := m.server.Do(method, "/v2/apps"+marathonID+"?force=true", body); status != http.StatusOK {
+	if status, answer := m.server.Do(method, m.path()+"?force=true", body); status >= http.StatusMultipleChoices {
 		m.t.Fatalf("%s: %d %s", method, status, answer)
 	}
 }
 
 func (m *marathon) scale(instances int) {
-	m.send(http.MethodPut, fmt.Sprintf(`{"instances": %d}`, instances))
+	body := fmt.Sprintf(`{"instances": %d}`, instances)
+	if m.kind == MarathonPod {
+		_, whole := m.server.Do(http.MethodGet, m.path(), "")
+		body = regexp.MustCompile(`"instances":\d+`).ReplaceAllString(whole, fmt.Sprintf(`"instances":%d`, instances))
+	}
+	m.send(http.MethodPut, body)
 }
 
 func (m *marathon) remove() { m.send(http.MethodDelete, "") }

@@ -28,10 +28,10 @@ const (
 )
 
 var (
-	// Platforms has one kind for each platform, whose apps change in place.
-	Platforms = []Kind{Kubernetes, Marathon, YARNService}
+	// Platforms has the kinds whose apps change in place.
+	Platforms = []Kind{Kubernetes, Marathon, YARNService, MarathonPod}
 	// Kinds has each kind that takes its platform's own definition.
-	Kinds = []Kind{Kubernetes, Marathon, YARNService, YARNJob}
+	Kinds = []Kind{Kubernetes, Marathon, YARNService, YARNJob, MarathonPod}
 	// Engines have one instance, and change in place. Their tests are long ones.
 	Engines = []Kind{Spark, Flink}
 	// KindsAndEngines has both.
@@ -54,7 +54,7 @@ func Each(t *testing.T, kinds []Kind, test func(t *testing.T, kind Kind)) {
 // EachInFull is Each, but leaves the real clusters to the long tests. It is for what the platforms do with shared code.
 func EachInFull(t *testing.T, kinds []Kind, test func(t *testing.T, kind Kind)) {
 	Each(t, kinds, func(t *testing.T, kind Kind) {
-		if kind != Marathon {
+		if !kind.OnMarathon() {
 			cluster.Long(t)
 		}
 		test(t, kind)
@@ -129,8 +129,8 @@ func New(t *testing.T, kind Kind, options ...tfcli.Option) *Stage {
 	switch kind {
 	case Kubernetes:
 		s.platform = newKubernetes(t)
-	case Marathon:
-		s.platform = newMarathon(t)
+	case Marathon, MarathonPod:
+		s.platform = newMarathon(t, kind)
 	case YARNService:
 		s.platform = newYARNService(t)
 	case YARNJob:

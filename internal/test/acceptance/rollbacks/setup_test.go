@@ -31,7 +31,7 @@ func bad(release string) crossplatform.App {
 
 // shortWait is long enough to see a crash, and short enough to pass after a rollback.
 func shortWait(s *crossplatform.Stage) string {
-	if s.Kind == crossplatform.Marathon {
+	if s.Kind.OnMarathon() {
 		return `wait = { stable_for = "2s", max_failures = 1 }`
 	}
 	return `wait = { stable_for = "6s", max_failures = 1 }`

@@ -81,6 +81,10 @@ func (s stage) definition(a app) string {
 	case crossplatform.Marathon:
 		image := os.Expand(a.says, func(name string) string { return a.env[name] })
 		return fmt.Sprintf(`{"id": %q, "cmd": %q, "env": %s, "container": {"docker": {"image": %q}}}`, s.Name(), pull, env, image)
+	case crossplatform.MarathonPod:
+		image := os.Expand(a.says, func(name string) string { return a.env[name] })
+		return fmt.Sprintf(`{"id": %q, "containers": [{"name": "web", "resources": {}, "exec": {"command": {"shell": %q}},
+  "environment": %s, "image": {"kind": "DOCKER", "id": %q}}]}`, s.Name(), pull, env, image)
 	case crossplatform.YARNService:
 		return fmt.Sprintf(`{"name": %q, "version": "1", "components": [{%s "name": "web", "number_of_containers": 1,
   "launch_command": %q, "resource": {"memory": "32"}, "configuration": {"env": %s}}]}`, s.Name(), a.more, script, env)
@@ -113,7 +117,7 @@ func (s stage) addReaders() {
 	switch s.Kind {
 	case crossplatform.Kubernetes:
 		scope = fmt.Sprintf("platform = \"kubernetes\"\nscope = %q", s.Kube().Namespace)
-	case crossplatform.Marathon:
+	case crossplatform.Marathon, crossplatform.MarathonPod:
 		scope = `platform = "marathon"`
 	case crossplatform.YARNService, crossplatform.YARNJob:
 		scope = `platform = "yarn"`

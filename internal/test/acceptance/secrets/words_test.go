@@ -28,7 +28,7 @@ func TestAPasswordInAURLIsNotRepeated(t *testing.T) {
 	t.Run("printed without its URL", func(t *testing.T) {
 		onEach(t, crossplatform.Kinds, func(_ *testing.T, s stage) {
 			says := "denied for `echo $DB_URL | cut -d: -f3 | cut -d@ -f1`"
-			if s.Kind == crossplatform.Marathon {
+			if s.Kind.OnMarathon() {
 				says = "denied for " + s.password
 			}
 			s.declare(s.definition(app{env: map[string]string{"DB_URL": "mysql://orders:" + s.password + "@db/orders"}, says: says}), crossplatform.FailingWait)
