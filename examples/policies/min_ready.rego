@@ -70,6 +70,6 @@ target(app) := 0 if {
 	count(steps) == count(counts)
 }
 
-count_path := `(^|:)(instances|spec\.replicas|components\[[^\]]*\]\.number_of_containers)$`
+count_path := `(^|:)(instances|scaling\.instances|spec\.replicas|components\[[^\]]*\]\.number_of_containers)$`
 
 step(change) := to_number(to) - to_number(from) if [from, to] := split(change, " -> ")
