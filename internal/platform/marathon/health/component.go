@@ -128,10 +128,10 @@ func (v View) flapping(task Task) bool {
 
 // followsFailure reports whether a task may be the relaunch of one that failed. Only the last failure is known.
 func (v View) followsFailure(task Task) bool {
-	failure := v.failure()
-	if _, launch := splitTaskID(task.ID); v.App.pod && v.App.Residency == nil {
-		return launch > 1 // A pod's failure is forgotten at its relaunch.
+	if v.App.pod && v.relaunched(task) {
+		return true
 	}
+	failure := v.failure()
 	if failure == nil || task.StartedAt.Sub(failure.Timestamp.Time).Abs() > time.Minute {
 		return false
 	}

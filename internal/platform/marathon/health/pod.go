@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/secrets"
@@ -253,6 +254,16 @@ func (v View) asPodInstance(instance app.Instance, task Task) app.Instance {
 	return instance
 }
 
+// relaunched reports an instance that has ended by itself before. A resident one counts its reservation and each
+// restart as launches too, so there the sign is a start with no deployment, long after its version was written.
+func (v View) relaunched(task Task) bool {
+	_, launch := splitTaskID(task.ID)
+	if v.App.Residency == nil {
+		return launch > 1
+	}
+	return launch > 2 && len(v.App.Deployments) == 0 && task.StartedAt.Sub(task.Version.Time) > time.Minute
+}
+
 // relaunchProblem reports an instance that was launched again and is not ready yet. Marathon has forgotten why.
 func (v View) relaunchProblem(task Task) (app.Problem, bool) {
 	_, launch := splitTaskID(task.ID)
@@ -260,5 +271,5 @@ func (v View) relaunchProblem(task Task) (app.Problem, bool) {
 		Severity: app.Failing, Cause: app.CauseError, EvidenceLate: true,
 		Summary: "an instance on " + task.Host + " has ended and is at launch " + strconv.Itoa(launch) + "; Marathon keeps no reason after a relaunch",
 	}
-	return problem, v.App.pod && launch > 1 && v.App.Residency == nil && task.active() && !v.ready(task)
+	return problem, v.App.pod && v.relaunched(task) && task.active() && !v.ready(task)
 }
