@@ -19,8 +19,8 @@ import (
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
-// TestPublicCharts takes each chart NAME in the folder APPDEPLOY_TEST_CHARTS through its life. NAME.1.yaml holds its values,
-// and NAME.2.yaml those that an upgrade adds. The cluster can pull no image, so nothing is waited for.
+// TestPublicCharts takes each chart NAME in the folder APPDEPLOY_TEST_CHARTS through its life.
+// NAME.1.yaml holds its values, and NAME.2.yaml those that an upgrade adds. The cluster can pull no image, so nothing is waited for.
 func TestPublicCharts(t *testing.T) {
 	folder := os.Getenv("APPDEPLOY_TEST_CHARTS")
 	if folder == "" {
@@ -38,8 +38,8 @@ func TestPublicCharts(t *testing.T) {
 					name, s.Namespace, chart, files, noWait))
 			}
 			configure(fmt.Sprintf("file(%q)", first))
-			helms := s.helm("template", "r"+name, chart, "--values", first, "--no-hooks", "--include-crds", "--dry-run=server")
 			s.tf.Apply()
+			helms := s.helm("template", "r"+name, chart, "--values", first, "--no-hooks", "--include-crds", "--dry-run=server")
 			empty := s.tf.ExpectEmptyPlan()
 			count := expectHelmsObjects(t, helms, s.tf.Resource(address).Definition)
 			before := s.secretValues()
@@ -68,7 +68,7 @@ func expectHelmsObjects(t *testing.T, rendered, ours string) int {
 				t.Fatal(err)
 			}
 			for _, item := range append(definition.Objects(object, "items"), object) {
-				if name := definition.At[string](item, "metadata", "name"); name != "" && definition.At[string](item, "metadata", "annotations", "helm.sh/hook") == "" {
+				if name := definition.At[string](item, "metadata", "name"); name != "" && item["kind"] != "List" && definition.At[string](item, "metadata", "annotations", "helm.sh/hook") == "" {
 					objects[fmt.Sprint(item["kind"], "/", name)] = item
 				}
 			}
@@ -110,7 +110,7 @@ func (s *site) secretValues() map[string]string {
 	values := map[string]string{}
 	for _, secret := range list.Items {
 		for key, value := range secret.Data {
-			if !strings.HasPrefix(secret.Name, "appdeploy.") {
+			if !strings.Contains(string(secret.Type), "helm") {
 				values[secret.Name+"/"+key] = string(value)
 			}
 		}

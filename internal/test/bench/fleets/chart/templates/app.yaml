@@ -1,11 +1,12 @@
+{{- /* Without the managed-by label, an apply of helm_release with its manifest experiment fails. */}}
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: {{ .Release.Name }}}
+metadata: {name: {{ .Release.Name }}, labels: {app.kubernetes.io/managed-by: Helm}}
 data: {greeting: {{ .Values.greeting | quote }}}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: {{ .Release.Name }}}
+metadata: {name: {{ .Release.Name }}, labels: {app.kubernetes.io/managed-by: Helm}}
 spec:
   clusterIP: None
   selector: {app: {{ .Release.Name }}}
@@ -13,7 +14,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: {{ .Release.Name }}}
+metadata: {name: {{ .Release.Name }}, labels: {app.kubernetes.io/managed-by: Helm}}
 spec:
   replicas: {{ .Values.replicas }}
   selector: {matchLabels: {app: {{ .Release.Name }}}}
