@@ -39,7 +39,7 @@ func TestDataSourcesReadUnmanagedApps(t *testing.T) {
 	fleet := func(name, filter string) string {
 		return fmt.Sprintf("data \"appdeploy_apps\" %q {\n  platform = \"kubernetes\"\n  scope = %q\n  %s\n}\n", name, k.Namespace, filter)
 	}
-	w.Config(k.RestrictedUser(readOnly).ProviderBlock(),
+	w.Config(withLogs(k.RestrictedUser(readOnly).ProviderBlock()),
 		dataSource("web", k.Namespace, "Deployment"), dataSource("idle", k.Namespace, "deployment"), dataSource("absent", k.Namespace, "StatefulSet"),
 		dataSource("done", k.Namespace, "Job"), dataSource("broken", k.Namespace, "Job"),
 		fleet("all", ""), fleet("web", `labels = { app = "web" }`), fleet("failed", `states = ["failed"]`),
@@ -124,7 +124,7 @@ func TestServerOutOfReach(t *testing.T) {
 func TestDestroyedAppTellsWhy(t *testing.T) {
 	t.Parallel()
 	k, w := cluster.Kubernetes(t), tfcli.New(t)
-	w.Config(withLogs(k.ProviderBlock()), resource("web", k.Namespace, workload{name: "web", spec: "replicas: 0"}, ""))
+	w.Config(k.ProviderBlock(), resource("web", k.Namespace, workload{name: "web", spec: "replicas: 0"}, ""))
 	w.Apply()
 	w.Setenv("APPDEPLOY_REASON", "replaced by checkout v2")
 	w.Destroy()
