@@ -46,6 +46,8 @@ func annotation(tree definition.Object, name string) string {
 type object struct {
 	file string
 	tree definition.Object
+	// openEnd is the place of a block scalar that the blank lines after its document would become part of, or "".
+	openEnd string
 }
 
 // outputError means that a template has run, and has written what is not YAML.
@@ -61,8 +63,9 @@ func (e *outputError) Error() string {
 // parse reads a template's output as Helm does, and so accepts a repeated key, which many charts have.
 func (n Name) parse(file, text string) ([]object, error) {
 	var objects []object
-	for _, document := range separator.Split(text, -1) {
-		if document = strings.TrimSpace(document); document == "" {
+	for _, untrimmed := range separator.Split(text, -1) {
+		document := strings.TrimSpace(untrimmed)
+		if document == "" {
 			continue
 		}
 		data, err := yaml.YAMLToJSON([]byte(document + "\n"))
@@ -79,8 +82,9 @@ func (n Name) parse(file, text string) ([]object, error) {
 				return nil, fmt.Errorf("the output of %s is %s, and not a manifest", file, definition.TypeName(node))
 			}
 			if len(tree) > 0 && !isOnlyHookOf(tree, "test", "test-success", "test-failure") {
+				openEnd := openEndOf(untrimmed, tree)
 				n.mark(tree)
-				objects = append(objects, object{file, tree})
+				objects = append(objects, object{file, tree, openEnd})
 			}
 		}
 	}

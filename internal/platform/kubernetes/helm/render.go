@@ -187,6 +187,9 @@ func (r *renderer) run(varies func(call string) bool, actual *actualValues) (*pa
 			if err != nil {
 				return p, err
 			}
+			if err := r.keepRunningEnds(objects); err != nil {
+				return p, err
+			}
 			r.parsed[output] = slices.DeleteFunc(objects, func(each object) bool { return r.SkipHooks && len(eventsOf(each.tree)) > 0 })
 		}
 		p.objects = append(p.objects, r.parsed[output]...)

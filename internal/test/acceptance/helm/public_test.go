@@ -19,7 +19,7 @@ import (
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
-// TestPublicCharts takes each chart NAME in the folder APPDEPLOY_TEST_CHARTS through its life.
+// TestPublicCharts takes each chart NAME in the folder APPDEPLOY_TEST_CHARTS through its life, and then adopts it from Helm.
 // NAME.1.yaml holds its values, and NAME.2.yaml those that an upgrade adds. The cluster can pull no image, so nothing is waited for.
 func TestPublicCharts(t *testing.T) {
 	folder := os.Getenv("APPDEPLOY_TEST_CHARTS")
@@ -53,6 +53,24 @@ func TestPublicCharts(t *testing.T) {
 				strings.Count(plan.Stdout, "\n"), plan.PeakMemory>>20, plan.Change(address).After.LastChange.Objects, len(before))
 			s.tf.Destroy()
 			expectEqual(t, "what is left", s.Kubectl("get", "deployments,statefulsets,services", "--output=name"), "")
+
+			s.helm("install", "r"+name, chart, "--values", first, "--no-hooks", "--force-conflicts")
+			before = s.secretValues()
+			configure(fmt.Sprintf("file(%q)", first))
+			s.tf.Import(address, s.Namespace+"/r"+name)
+			adoption := s.tf.Plan().Change(address).After.LastChange
+			for key, action := range adoption.Objects {
+				if action != "update" && !strings.HasPrefix(key, "Job/") {
+					t.Errorf("the adoption plans %s for %s: %v", action, key, adoption.Fields)
+				}
+			}
+			s.tf.Apply(tfcli.PlanFile)
+			s.tf.ExpectEmptyPlan()
+			after := s.secretValues()
+			maps.DeleteFunc(after, func(place, _ string) bool { _, known := before[place]; return !known })
+			expectEqual(t, "the Secrets after the adoption", after, before)
+			t.Logf("adoption: %v %v", adoption.Objects, adoption.Fields)
+			s.tf.Destroy()
 		})
 	}
 }

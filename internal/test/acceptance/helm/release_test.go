@@ -250,6 +250,8 @@ func TestMoveFromHelmRelease(t *testing.T) {
 func TestImportWithAChangeAndHandBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	// Releases of Helm differ in whether this value keeps the blank lines at the end of its file.
+	s.tf.Write("shop/templates/file.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: file}\ndata:\n  app.conf: |+\n    port = 80\n\n\n")
 	s.helm("install", "shop", "./shop", "--set=replicas=0")
 	s.helm("upgrade", "shop", "./shop", "--set=replicas=0,greeting=two")
 	before, id := s.secret("shop"), s.Namespace+"/shop"
