@@ -5,7 +5,7 @@ import "testing"
 // The hotfix has a combining accent, which Terraform composes on its way from the configuration.
 func TestCommittingAHotfixRestartsNothing(t *testing.T) {
 	EachInFull(t, Platforms, func(t *testing.T, kind Kind) {
-		s, app := New(t, kind), App{Instances: 1, Behaviour: Serve}
+		s, app := New(t, kind), App{Instances: 1, Release: "first", Behaviour: Serve}
 		s.Deploy(app)
 		app.Release = "cafe\u0301"
 		s.ReleaseByHand(app)
