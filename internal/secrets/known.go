@@ -27,6 +27,10 @@ var (
 	passwordName     = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|key)$`)
 )
 
+// MinCopyBytes is the length from which an import looks for copies of a Secret's value. It keeps
+// a port number or "true" from being taken for a password wherever it occurs.
+const MinCopyBytes = 6
+
 // Known is what an app could know, and so could print. It is gathered only once there is text to redact.
 type Known struct {
 	gather func(*Known)

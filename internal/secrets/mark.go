@@ -49,6 +49,11 @@ func ReadMark(mark string) Paths {
 
 var notInSecretNames = regexp.MustCompile(`[^\pL\pN_-]+`)
 
+// PlaceholderAt returns a placeholder that is named after the place of the value that it hides.
+func PlaceholderAt(place string) string {
+	return Placeholder(strings.Trim(notInSecretNames.ReplaceAllString(place, "."), "."))
+}
+
 // Hide returns the object with a placeholder for each value at the paths, named after owner and the path.
 func (s Paths) Hide(object definition.Object, owner string) definition.Object {
 	if len(s) == 0 {
@@ -57,8 +62,7 @@ func (s Paths) Hide(object definition.Object, owner string) definition.Object {
 	hidden := definition.CloneObject(object)
 	for _, path := range s {
 		if text := StringAt(hidden, path); text != "" && !HasPlaceholder(text) {
-			name := notInSecretNames.ReplaceAllString(owner+"."+path.String(), ".")
-			definition.Set(hidden, path, Placeholder(strings.Trim(name, ".")))
+			definition.Set(hidden, path, PlaceholderAt(owner+"."+path.String()))
 		}
 	}
 	return hidden

@@ -81,15 +81,12 @@ func (c *Client) asAuthored(ctx context.Context, live *liveObject) (authored *li
 	return cmp.Or(authored, live), nil
 }
 
-// minCopyBytes keeps a Secret's port number or "true" from being taken for a password wherever it occurs.
-const minCopyBytes = 6
-
 func secretValuesOf(objects []*liveObject) secrets.Redactor {
 	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
 		for _, live := range objects {
 			known.Public(live.String())
 			for name := range definition.At[definition.Object](live.tree, "data") {
-				if value := secrets.DecodeBase64(definition.At[string](live.tree, "data", name)); live.SameKind(kubeapi.Secrets) && len(value) >= minCopyBytes {
+				if value := secrets.DecodeBase64(definition.At[string](live.tree, "data", name)); live.SameKind(kubeapi.Secrets) && len(value) >= secrets.MinCopyBytes {
 					known.Secret("", value)
 				}
 			}

@@ -15,14 +15,10 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// minCopyBytes keeps a Secret's port number or "true" from being taken for a password wherever it occurs.
-const minCopyBytes = 6
-
 var (
 	// mayBeGenerated finds the places, besides a Secret, at which charts put generated values or their checksums.
 	mayBeGenerated = regexp.MustCompile(`^/data/|/env/[^/]*/value$|/(args|command)/#\d+$|/caBundle$|/annotations/.*(?i:checksum|hash|secret|password|token)`)
 	passwordName   = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|access|secret|private|license)[_-]?key|credentials?)$`)
-	notInNames     = regexp.MustCompile(`[^\pL\pN_-]+`)
 )
 
 // Import takes the definition from the release's record, so that what others have added to the live objects stays theirs.
@@ -65,7 +61,7 @@ func secretsIn(objects []object) secrets.Redactor {
 		for _, each := range objects {
 			known.Public(manifest.KeyOf(each.tree).String())
 			for place, text := range textsOf(each.tree) {
-				if isSecret(each.tree) && strings.HasPrefix(place, "/data/") && len(text) >= minCopyBytes {
+				if isSecret(each.tree) && strings.HasPrefix(place, "/data/") && len(text) >= secrets.MinCopyBytes {
 					known.Secret("", text)
 				}
 			}
@@ -104,7 +100,7 @@ func (r *Record) Settings(name Name) []Setting {
 		}
 		isNamedSecret := passwordName.MatchString(field) && !strings.HasPrefix(strings.ToLower(field), "existing")
 		if text != "" && !secrets.HasPlaceholder(text) && (isNamedSecret || known.Message(text) != text) {
-			definition.Set(values, path, secrets.Placeholder(strings.Trim(notInNames.ReplaceAllString(path.String(), "."), ".")))
+			definition.Set(values, path, secrets.PlaceholderAt(path.String()))
 		}
 	})
 	escape := strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`, "=", `\=`, ",", `\,`)
