@@ -20,8 +20,11 @@ PROVIDER := $(CURDIR)/.build/provider/terraform-provider-appdeploy
 PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/appdeploy/appdeploy/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 PROGRAM := go run ./internal/test/cluster/cmd/program
 GORELEASER = goreleaser=$$($(PROGRAM) goreleaser); "$$goreleaser"
-TFPLUGINDOCS = terraform=$$($(PROGRAM) terraform); PATH="$${terraform%/*}:$$PATH" CHECKPOINT_DISABLE=1 \
-	go -C tools tool tfplugindocs generate --provider-dir=.. --provider-name=appdeploy
+# tfplugindocs empties its folder, and people write docs/guides, so it renders elsewhere.
+TFPLUGINDOCS = rm -rf .build/docs; terraform=$$($(PROGRAM) terraform); PATH="$${terraform%/*}:$$PATH" CHECKPOINT_DISABLE=1 \
+	go -C tools tool tfplugindocs generate --provider-dir=.. --provider-name=appdeploy --rendered-website-dir=.build/docs >/dev/null
+EMBEDMD = go -C tools tool embedmd
+GUIDES = $(abspath $(wildcard docs/guides/*.md))
 # Acceptance tests mostly wait, so more of them run at once than there are cores. They yield to the clusters, which
 # would otherwise fall behind until requests time out. Vetting is left to `make lint`.
 GO_TEST := nice -n 10 go test -vet=off -count=1 -timeout=20m -p=3 -parallel=4
@@ -56,13 +59,15 @@ lint: ## Run go vet and golangci-lint on all code, tests included
 	go vet ./...
 	linter=$$($(PROGRAM) golangci-lint); "$$linter" run ./...
 
-generate: ## Generate docs/ from the schema, templates/ and examples/
+generate: ## Generate the reference pages in docs/, and the examples that the guides embed
 	$(TFPLUGINDOCS)
+	find docs -mindepth 1 -maxdepth 1 ! -name guides -exec rm -r {} +
+	cp -r .build/docs/. docs
+	@$(EMBEDMD) -w $(GUIDES)
 
 check-docs: ## Fail if docs/ is not what `make generate` writes
-	rm -rf .build/docs
-	$(TFPLUGINDOCS) --rendered-website-dir=.build/docs >/dev/null
-	diff -ru docs .build/docs || { echo 'docs/ is out of date: run `make generate`'; exit 1; }
+	$(TFPLUGINDOCS)
+	@diff -ru -x guides docs .build/docs && $(EMBEDMD) -d $(GUIDES) || { echo 'docs/ is out of date: run `make generate`'; exit 1; }
 
 # Nothing can be fetched from inside the sandbox that the clusters run in.
 harness: build

@@ -200,7 +200,7 @@ func TestAnyStatusCanBeRead(t *testing.T) {
 }
 
 func TestGuideListsTheBuiltinKinds(t *testing.T) {
-	guide, err := os.ReadFile("../../../../../templates/guides/custom-kinds.md.tmpl")
+	guide, err := os.ReadFile("../../../../../docs/guides/custom-kinds.md")
 	if err != nil {
 		t.Fatal(err)
 	}
