@@ -26,7 +26,7 @@ func (r *Resource) putBack(ctx context.Context, client app.Client, request Reque
 	if sameKeys(old.kept, old.spec) && partial != nil {
 		return partial, "The replace has deleted nothing: the app is " + describeState(partial.Status) + "."
 	}
-	if old.before.gone || old.before.facts.Phase != app.PhaseActive || old.before.state.Status.Ready == 0 {
+	if !old.before.showsRunning() {
 		return partial, deleted + "which was not seen running, so it was not put back."
 	}
 	timed, cancel := context.WithTimeout(ctx, request.Timeout)
@@ -48,6 +48,12 @@ func (r *Resource) putBack(ctx context.Context, client app.Client, request Reque
 		outcome += " As allow_data_loss is set, it has lost:\n" + listLines(lost)
 	}
 	return partial, outcome
+}
+
+// showsRunning is also true of an app with no ready instance to count: one that is scaled to zero, or a master that has yet to start a worker.
+func (l look) showsRunning() bool {
+	return !l.gone && l.facts.Phase == app.PhaseActive &&
+		(l.state.Status.State.Healthy() || slices.ContainsFunc(l.facts.Components, func(c app.Component) bool { return c.Ready > 0 }))
 }
 
 func (r *Resource) preparePutBack(ctx context.Context, client app.Client, request Request, old *predecessor, partial *State) (*deployment, error) {

@@ -51,7 +51,7 @@ func (p *player) followAdvice(done run) (Options, bool) {
 	r, errors := done.resource, done.errors()
 	own := p.owned(r, done.before)
 	block := importBlock.FindStringSubmatch(errors)
-	aboutData := strings.Contains(errors, "allow_data_loss")
+	aboutData := strings.Count(errors, "allow_data_loss") > strings.Count(errors, "As allow_data_loss is set")
 	switch {
 	case block != nil && slices.ContainsFunc(r.config.Objects, func(o Object) bool { return r.unsaved[o.Name] }):
 		p.forget(r)

@@ -130,7 +130,7 @@ func TestAReplacedAppComesBackIfItsGroupHasChangedSinceThePlan(t *testing.T) {
 	s.define(sleeper("web", "role: marathon"))
 	s.Plan("-replace=" + address)
 	s.outside(http.MethodPatch, "/v2/groups$G", `{"enforceRole": true}`)
-	s.Run("apply", tfcli.PlanFile).ExpectExit(1).ExpectError("has enforceRole", "put back")
+	s.Run("apply", tfcli.PlanFile).ExpectExit(1).ExpectError("has enforceRole", "so it was put back")
 	expect(t, "role", s.stored("web").Role, s.expand("$T"))
 	expect(t, "tasks", len(s.tasks("web")), 1)
 }

@@ -94,7 +94,7 @@ func TestAJobComesBackIfYARNDoesNotLaunchItsSuccessor(t *testing.T) {
 
 	// No REST call tells a file's modification time.
 	f.configure(job, timestamp.ReplaceAllString(submission, `, "timestamp": 1000`), quickWait)
-	f.ApplyFails("did not launch", "changed on src filesystem", "put back")
+	f.ApplyFails("did not launch", "changed on src filesystem", "so it was put back")
 	second := f.Resource(job).ID
 	cluster.Eventually(t, "the earlier job to run again", func() bool { return f.yarn.Application(second).State == "RUNNING" })
 	f.expectEqual("the first job", "KILLED", f.yarn.Application(first).State)
