@@ -100,7 +100,7 @@ func (r *Resource) matchLive(ctx context.Context, prior State, comparison *app.C
 			return err
 		}
 	}
-	from, err := matcher.Match(ctx, prior.ref(applied), *comparison)
+	from, err := matcher.Match(ctx, prior.ref(applied), *comparison, prior.Status)
 	if err != nil {
 		return &Error{Summary: "Unable to read " + nameOf(prior.ID), Detail: message(err.Error(), r.redactor(nil, applied))}
 	}

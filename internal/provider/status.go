@@ -103,11 +103,14 @@ func statusSummary(value tftypes.Value) app.Status {
 		State: app.State(textOf(parts["state"])), Cause: app.Cause(textOf(parts["cause"])), Diagnostics: textOf(parts["diagnostics"]),
 		Master: app.MasterOf[string]{Attributes: textsOf(attributesOf(parts["master"])["attributes"])},
 	}
-	if !status.State.Healthy() {
-		status.Components = map[string]app.ComponentStatus{}
-		for key, component := range attributesOf(parts["components"]) {
-			status.Components[key] = app.ComponentStatus{State: app.State(textOf(attributesOf(component)["state"]))}
+	status.Components = map[string]app.ComponentStatus{}
+	for key, component := range attributesOf(parts["components"]) {
+		saved := attributesOf(component)
+		summary := app.ComponentStatus{State: app.State(textOf(saved["state"]))}
+		if isSet(saved["expected_instances"]) {
+			summary.Expected = new(intOf(saved["expected_instances"]))
 		}
+		status.Components[key] = summary
 	}
 	return status
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Match makes each running object agree with the wanted one wherever the live object already does.
-func (c *Client) Match(ctx context.Context, ref app.Ref, comparison app.Comparison) (app.Spec, error) {
+func (c *Client) Match(ctx context.Context, ref app.Ref, comparison app.Comparison, refreshed app.Status) (app.Spec, error) {
 	applied, wanted, matched := ref.Spec.ByKey(), comparison.To.ByKey(), comparison.From
 	records := readMemo(ref.Memo).Records
 	var err error
@@ -34,7 +34,8 @@ func (c *Client) Match(ctx context.Context, ref app.Ref, comparison app.Comparis
 				return running, err
 			}
 		}
-		normal := notes.MatchLive(running, object, shown, live.tree)
+		steady := manifest.WithSteadyCount(live.tree, running, object, comparison.From.Objects, refreshed.Components[running.Key].Expected)
+		normal := notes.MatchLive(running, object, shown, steady)
 		if manifest.MayMatchBySchema(normal, object.Normal) && manifest.MatchBySchema(normal, object.Normal, c.schemaOf(ctx, live, comparison.To)) {
 			normal = object.Normal
 		}

@@ -12,7 +12,7 @@ import (
 
 // Match finds the two keys whose removal from a definition may change nothing on the server: a role that the group
 // enforces anyway, and a "tty": false that a new leader has forgotten. It asks the server only about such a removal.
-func (c *Client) Match(ctx context.Context, _ app.Ref, comparison app.Comparison) (app.Spec, error) {
+func (c *Client) Match(ctx context.Context, _ app.Ref, comparison app.Comparison, _ app.Status) (app.Spec, error) {
 	matched, wanted := comparison.From, comparison.To.ByKey()
 	matched.Objects = slices.Clone(matched.Objects)
 	for i, from := range matched.Objects {

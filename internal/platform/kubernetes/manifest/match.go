@@ -52,6 +52,24 @@ func (m *Memo) MatchLive(running, wanted app.Object, shown, live definition.Obje
 	return wanted.Normal
 }
 
+// WithSteadyCount returns a live object to match against, with a count that stays the same from a plan to its apply.
+// That matters where the definition begins to declare one. An autoscaler among the running objects may move it until the
+// apply has deleted that, so the count is always written. Otherwise a built-in workload has the one that the refresh saw.
+func WithSteadyCount(live definition.Object, running, wanted app.Object, all []app.Object, refreshed *int) definition.Object {
+	if !declaresReplicas(wanted) || declaresReplicas(running) {
+		return live
+	}
+	key := KeyOf(running.Source)
+	if slices.ContainsFunc(all, func(other app.Object) bool { return Scales(other.Source, key) }) {
+		return withoutReplicas(live)
+	}
+	if refreshed != nil && key.builtin() != "" {
+		live = definition.CloneObject(live)
+		definition.Set(live, replicasPath, definition.Int(int64(*refreshed)))
+	}
+	return live
+}
+
 // sameLengths reports whether each position on a path means the same item in both trees.
 func sameLengths(a, b definition.Object, path definition.Path) bool {
 	for depth, step := range path {

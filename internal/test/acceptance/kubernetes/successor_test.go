@@ -62,6 +62,17 @@ func TestAReplaceThatIsRefusedOnlyAfterItsPlanPutsTheAppBack(t *testing.T) {
 	expect(t, "the pod's phase", fetch[corev1.Pod](s, "pods", "web").Status.Phase, corev1.PodRunning)
 }
 
+func TestAnAppWithNoReadyInstanceToCountIsPutBackToo(t *testing.T) {
+	s := newSite(t)
+	s.deploy(object("Service", "web", "spec: {ports: [{port: 80}]}"), quickWait)
+	s.tf.Run("taint", address).ExpectExit(0)
+	s.configure(object("Service", "web", "spec: {type: NodePort, ports: [{port: 80}]}"), quickWait)
+	s.tf.Plan()
+	s.forbidNodePorts()
+	s.tf.Run("apply", tfcli.PlanFile).ExpectExit(1).ExpectError("exceeded quota", "put back with its old definition")
+	expect(t, "the type", fetch[corev1.Service](s, "services", "web").Spec.Type, corev1.ServiceTypeClusterIP)
+}
+
 func TestALeavingAutoscalerGoesBeforeTheCountIsWritten(t *testing.T) {
 	s := newSite(t)
 	autoscaler := "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n" +
@@ -71,6 +82,26 @@ func TestALeavingAutoscalerGoesBeforeTheCountIsWritten(t *testing.T) {
 	s.deploy(workload{name: "web", spec: "replicas: 1", pod: "schedulerName: nobody"}.String(), noWait)
 	expect(t, "the first write", audit.Writes()[0].Resource, "horizontalpodautoscalers")
 	s.tf.ExpectEmptyPlan()
+}
+
+func TestACountMovesBetweenThePlanThatDeclaresItAndItsApply(t *testing.T) {
+	// Without metrics the autoscaler leaves any count in its range alone.
+	autoscaler := "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n" +
+		"spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
+	undeclared := workload{name: "web", pod: "schedulerName: nobody"}.String()
+	for name, before := range map[string]string{"autoscaled": documents(undeclared, autoscaler), "scaled by hand": undeclared} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.deploy(before, noWait)
+			s.Kubectl("scale", "deployment/web", "--replicas=2")
+			s.configure(workload{name: "web", spec: "replicas: 2", pod: "schedulerName: somebody"}.String(), noWait)
+			s.tf.Plan()
+			s.Kubectl("scale", "deployment/web", "--replicas=3")
+			s.tf.Apply(tfcli.PlanFile)
+			expect(t, "the count", *s.liveDeployment("web").Spec.Replicas, 2)
+			s.tf.ExpectEmptyPlan()
+		})
+	}
 }
 
 // State keeps the old token if the app was deleted by hand and its next create is killed.
