@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"time"
 
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -17,6 +18,8 @@ type Lookup struct {
 	ID string
 	// Logs is true if a failed instance's log lines are wanted.
 	Logs bool
+	// Since is as in Query. It is set for the read that follows a wait.
+	Since time.Time
 }
 
 // Inspector reads any app, for the data sources.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Object is one thing that a platform stores: a Kubernetes object, a Marathon
@@ -101,6 +102,8 @@ func (s Spec) Keys() []string {
 // Warning is something the user should know, which stops nothing.
 type Warning struct {
 	Summary, Detail string
+	// Quote is what a server or an app said about it. Only Redacted makes that printable.
+	Quote secrets.Text
 	// Once is true if no later observation repeats it. Of other warnings, a wait shows only its last look's.
 	Once bool
 }

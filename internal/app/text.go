@@ -183,3 +183,13 @@ func laggingComponents(facts Facts) []string {
 	}
 	return lines
 }
+
+// Redacted returns the warning with its Quote at the end of its Detail, and no known secret in either.
+func (w Warning) Redacted(redactor secrets.Redactor) Warning {
+	quote := redactor.Redact(w.Quote)
+	if quote == "" && !w.Quote.Empty() {
+		quote = redactor.Omission()
+	}
+	w.Detail, w.Quote = strings.TrimSpace(redactor.Message(w.Detail)+" "+quote), secrets.Text{}
+	return w
+}

@@ -92,7 +92,8 @@ func message(text string, redactor secrets.Redactor) string {
 func redactWarnings(warnings []app.Warning, redactor secrets.Redactor) []app.Warning {
 	var redacted []app.Warning
 	for _, warning := range warnings {
-		warning.Detail = message(warning.Detail, redactor)
+		warning = warning.Redacted(redactor)
+		warning.Detail = app.Clean(warning.Detail, maxMessageBytes)
 		if !slices.Contains(redacted, warning) {
 			redacted = append(redacted, warning)
 		}

@@ -87,7 +87,7 @@ func (d dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *
 	}
 	// No resource has redacted these warnings.
 	for i, warning := range warnings {
-		warnings[i].Detail = secrets.Redactor{}.Message(warning.Detail)
+		warnings[i] = warning.Redacted(secrets.Redactor{})
 	}
 	report(&resp.Diagnostics, d.failure, warnings, err)
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)

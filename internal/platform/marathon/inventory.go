@@ -16,19 +16,24 @@ import (
 )
 
 func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
-	id := appdef.ResolveID("/", lookup.Name)
-	s, err := c.newObserver(ctx, app.Query{})
+	return c.inspect(ctx, lookup.Name, app.Query{Since: lookup.Since}, &health.History{})
+}
+
+// inspect reads an app or a pod. In a wait it adds to the history what Marathon will have forgotten by the next look.
+func (c *Client) inspect(ctx context.Context, name string, query app.Query, history *health.History) (app.Observation, error) {
+	id := appdef.ResolveID("/", name)
+	s, err := c.newObserver(ctx, query)
 	var apps listing
 	note := "Marathon has no app " + id + ", nor such a pod, and keeps no record of deleted ones."
 	if invalid := appdef.CheckAppID(id); invalid != nil {
 		note = fmt.Sprintf("No app can be named %q: an id %v.", id, invalid)
 	} else if err == nil {
-		apps, err = c.readApps(ctx, []string{id}, app.Query{})
+		apps, err = c.readApps(ctx, []string{id}, query)
 	}
 	live := apps[id]
 	if live == nil && err == nil && appdef.CheckPodID(id) == nil {
 		err = s.readPods(func(pods *Client) error {
-			found, err := pods.readApps(ctx, []string{id}, app.Query{})
+			found, err := pods.readApps(ctx, []string{id}, query)
 			live = found[id]
 			return err
 		})
@@ -39,7 +44,10 @@ func (c *Client) Inspect(ctx context.Context, lookup app.Lookup) (app.Observatio
 	if live == nil {
 		return app.Observation{Gone: true, Facts: app.Facts{Phase: app.PhaseMissing, Master: s.info.master(), Notes: []secrets.Text{secrets.PlatformWords(note)}}, Warnings: s.warnings}, nil
 	}
-	view := s.view(ctx, live, health.History{})
+	view := s.view(ctx, live, *history)
+	if query.Waiting {
+		*history = view.Watched()
+	}
 	seen := app.Observation{Facts: s.facts(live, view), Instances: view.Instances(), Endpoints: map[string]app.Endpoint{}, Warnings: s.warnings}
 	if ports := appdef.ServicePorts(live.definition(s.info.server())); len(ports) > 0 {
 		seen.Endpoints[id] = app.Endpoint{Ports: ports}

@@ -36,6 +36,8 @@ type record struct {
 
 	// RestartToken is that of the last restart that we did.
 	RestartToken string `json:"restart_token,omitempty"`
+	// RestartAction is the label that the last appdeploy_restart was seen to leave.
+	RestartAction string `json:"restart_action,omitempty"`
 	// Unconfirmed is a write whose outcome we never learned.
 	Unconfirmed *unconfirmedWrite `json:"unconfirmed,omitempty"`
 	// Before is the version that our last write found, until the app shows another. Versions do not only rise: a rollback
@@ -88,6 +90,21 @@ func (r *record) noteVersion(live health.App) (moved, fell bool) {
 		r.History, r.Rewritten, r.Unverified = health.History{Written: live.Version}, nil, false
 	}
 	return moved, fell
+}
+
+// actionLabelPrefix starts the value that appdeploy_restart gives to appdef.RestartLabel.
+const actionLabelPrefix = "action-"
+
+// noteRestartAction takes the version that appdeploy_restart has made for one of our own. Otherwise that restart would pass
+// for the one that a killed apply owed, and what a plugin rewrote in our last write would become drift.
+func (r *record) noteRestartAction(live health.App, query app.Query) {
+	label := live.Labels[appdef.RestartLabel]
+	if query.Waiting || label == r.RestartAction || !strings.HasPrefix(label, actionLabelPrefix) {
+		return
+	}
+	if r.RestartAction = label; !r.Unverified && live.Version.Newer(r.History.Written) {
+		r.History.Written = live.Version
+	}
 }
 
 // adopt takes the app's present version, and its deployments, for a write of ours whose answer never came.

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // observer gathers the facts of some apps.
@@ -29,7 +30,8 @@ func (c *Client) newObserver(ctx context.Context, query app.Query) (*observer, e
 	if info.forbidden != nil {
 		s.warnings = append(s.warnings, app.Warning{
 			Summary: "Marathon's version and settings could not be read",
-			Detail:  "They are inferred from the apps instead. " + info.forbidden.Error(),
+			Detail:  "They are inferred from the apps instead.",
+			Quote:   secrets.PlatformWords(info.forbidden.Error()),
 		})
 	}
 	return s, err
@@ -43,7 +45,8 @@ func (s *observer) view(ctx context.Context, live *liveApp, history health.Histo
 		if s.queue, err = s.client.readQueue(ctx, s.query.Since); err != nil {
 			s.warnings = append(s.warnings, app.Warning{
 				Summary: "Marathon's launch queue could not be read",
-				Detail:  "Status cannot say why instances wait for an offer. " + err.Error(),
+				Detail:  "Status cannot say why instances wait for an offer.",
+				Quote:   secrets.PlatformWords(err.Error()),
 			})
 		}
 	}
@@ -91,6 +94,7 @@ func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app
 			continue
 		}
 		moved, fell := past.noteVersion(live.App)
+		past.noteRestartAction(live.App, query)
 		projected := declared
 		projected.Normal, past.ServerDefaults = s.definitionSince(ctx, live, past).Project(declared)
 		ignored := ignoredPaths(ref.Ignore, live.ID)

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-appdeploy/internal/httpapi"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Pods returns the client for the same Marathon's pods. It treats a pod as an app whose tasks are the pod's instances,
@@ -180,7 +181,7 @@ func (s *observer) readPods(read func(*Client) error) error {
 	if refused, _ := errors.AsType[*refusal](err); refused != nil && strings.HasPrefix(refused.Message, "URI not found") {
 		return nil
 	} else if isForbidden(err) {
-		s.warnings = append(s.warnings, app.Warning{Summary: "Marathon's pods could not be read", Detail: "Only apps are shown. " + err.Error()})
+		s.warnings = append(s.warnings, app.Warning{Summary: "Marathon's pods could not be read", Detail: "Only apps are shown.", Quote: secrets.PlatformWords(err.Error())})
 		return nil
 	}
 	return err

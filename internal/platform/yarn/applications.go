@@ -13,6 +13,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/submission"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 // Submitted is an application that a resource has submitted, and that is no service.
@@ -118,7 +119,7 @@ func (c *Cluster) observeJob(ctx context.Context, evidence health.Evidence, quer
 		nodes.readMasterOutput(ctx)
 	}
 	if evidence.HasEngine() && running && evidence.Report == nil {
-		seen.warnings = []app.Warning{{Summary: "The master of " + evidence.Name + " could not be read", Detail: evidence.Unasked()}}
+		seen.warnings = []app.Warning{{Summary: "The master of " + evidence.Name + " could not be read", Quote: secrets.PlatformWords(evidence.Unasked())}}
 	}
 	if running && (troubled || evidence.Report == nil) {
 		seen.warnings = append(seen.warnings, nodes.warnings()...)

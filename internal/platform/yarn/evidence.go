@@ -13,6 +13,7 @@ import (
 	"terraform-provider-appdeploy/internal/platform/yarn/health"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/rollout"
+	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const (
@@ -105,7 +106,8 @@ func (c *Cluster) observeWithoutMaster(ctx context.Context, evidence health.Evid
 	evidence.Service, evidence.MasterSilent = &yarnapi.Service{ID: application.ID}, application.State == yarnapi.StateRunning
 	return appView{evidence: evidence, Finding: health.Evaluate(evidence), warnings: []app.Warning{{
 		Summary: "The master of " + evidence.Name + " could not be read",
-		Detail:  "Neither its instances nor its definition were seen: " + trouble.Error(),
+		Detail:  "Neither its instances nor its definition were seen.",
+		Quote:   secrets.PlatformWords(trouble.Error()),
 	}}}, nil
 }
 

@@ -24,10 +24,7 @@ import (
 func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
 	// A data source may be read after another provider's write, so it takes no answer from earlier in the run.
 	seen, err := observeUntilPlaced(ctx, time.Now(), func(since time.Time) (appView, error) {
-		if lookup.ID != "" {
-			return c.inspectID(ctx, lookup.ID, since)
-		}
-		return c.inspectName(ctx, lookup, since)
+		return c.inspect(ctx, lookup, health.Evidence{}, since)
 	})
 	if err != nil {
 		return app.Observation{}, err
@@ -40,25 +37,30 @@ func (c *Cluster) Inspect(ctx context.Context, lookup app.Lookup) (app.Observati
 	return observation, nil
 }
 
-func (c *Cluster) inspectID(ctx context.Context, id string, since time.Time) (appView, error) {
-	application, err := c.application(ctx, id, since)
-	if err != nil || application == nil {
-		return missing("The ResourceManager does not know " + id + ": it never existed, or has ended and been forgotten."), err
+// inspect finds the app and looks at it. known holds what a wait has learned from its earlier looks.
+func (c *Cluster) inspect(ctx context.Context, lookup app.Lookup, known health.Evidence, since time.Time) (appView, error) {
+	if lookup.ID == "" {
+		return c.inspectName(ctx, lookup, known, since)
 	}
-	return c.observeApplication(ctx, *application, since, true)
+	application, err := c.application(ctx, lookup.ID, since)
+	if err != nil || application == nil {
+		return missing("The ResourceManager does not know " + lookup.ID + ": it never existed, or has ended and been forgotten."), err
+	}
+	return c.observeApplication(ctx, *application, known, since, true)
 }
 
-func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, since time.Time) (appView, error) {
+func (c *Cluster) inspectName(ctx context.Context, lookup app.Lookup, known health.Evidence, since time.Time) (appView, error) {
 	applications, err := c.api.Applications(ctx, yarnapi.ApplicationFilter{Name: lookup.Name, User: lookup.Scope})
 	if err != nil {
 		return appView{}, err
 	}
 	if len(applications) > 0 {
-		return c.observeApplication(ctx, slices.MaxFunc(applications, c.byRelevance), since, true)
+		return c.observeApplication(ctx, slices.MaxFunc(applications, c.byRelevance), known, since, true)
 	}
 	// A service outlasts the record of its application.
 	if yarnfile.IsName(lookup.Name) && cmp.Or(lookup.Scope, c.api.User()) == c.api.User() && c.servicesOn(ctx) {
-		if seen, err := c.observeService(ctx, health.Evidence{Name: lookup.Name}, since); !errors.Is(err, app.ErrNotFound) {
+		known.Name = lookup.Name
+		if seen, err := c.observeService(ctx, known, since); !errors.Is(err, app.ErrNotFound) {
 			return seen, err
 		}
 	}
@@ -84,8 +86,8 @@ func missing(why string) appView {
 }
 
 // observeApplication asks the Services API about a service, and else goes by the ResourceManager's record and the nodes.
-func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Application, since time.Time, wantInstances bool) (appView, error) {
-	evidence := health.Evidence{Name: submission.Key(application.Name), Application: &application, ApplicationID: application.ID, Now: time.Now()}
+func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Application, evidence health.Evidence, since time.Time, wantInstances bool) (appView, error) {
+	evidence.Name, evidence.Application, evidence.ApplicationID, evidence.Now = submission.Key(application.Name), &application, application.ID, time.Now()
 	own := application.User == c.api.User()
 	if application.IsService() && (own || !application.Ended()) && c.servicesOn(ctx) {
 		// Another user's service can be read where all share one folder (yarn.service.base.path).
@@ -109,7 +111,7 @@ func (c *Cluster) observeApplication(ctx context.Context, application yarnapi.Ap
 		var err error
 		application = c.api.LocateMaster(ctx, application)
 		if evidence.Placements, err = c.api.Placements(ctx, application); err != nil {
-			warnings = append(warnings, app.Warning{Summary: "The containers of " + evidence.Name + " could not be listed", Detail: err.Error()})
+			warnings = append(warnings, app.Warning{Summary: "The containers of " + evidence.Name + " could not be listed", Quote: secrets.PlatformWords(err.Error())})
 		}
 	}
 	seen, err := c.evaluateWithNodes(ctx, evidence, since)
@@ -162,7 +164,7 @@ func (c *Cluster) List(ctx context.Context, filter app.Filter) (app.Fleet, error
 	group.SetLimit(parallelReads)
 	for key, application := range latest {
 		group.Go(func() error {
-			seen, err := c.observeApplication(ctx, application, since, false)
+			seen, err := c.observeApplication(ctx, application, health.Evidence{}, since, false)
 			mutex.Lock()
 			defer mutex.Unlock()
 			if seen.Facts.Phase != app.PhaseMissing {

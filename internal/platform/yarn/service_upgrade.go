@@ -156,7 +156,9 @@ func (w *serviceWrite) upgradeIfNeeded(ctx context.Context, live yarnfile.Live, 
 	}
 
 	version := yarnfile.Version(wanted)
-	if slices.Contains(w.memo.PastVersions, version) || !edits.Version {
+	if w.memo.StaleLinks || edits.Quicklinks {
+		version = yarnfile.StaleLinksVersion(version)
+	} else if slices.Contains(w.memo.PastVersions, version) || !edits.Version {
 		version = yarnfile.UnusedVersion(version)
 	}
 	if err := w.beginUpgrade(ctx, upgrade, version); err != nil {

@@ -25,7 +25,7 @@ const DeletedReason = "Deleted"
 
 // Inspect reads one object of any kind, with the Services and Ingresses that lead to its pods.
 func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observation, error) {
-	l := o.newLook(app.Query{Redactor: secrets.Redactor{Logs: lookup.Logs}})
+	l := o.newLook(app.Query{Since: lookup.Since, Redactor: secrets.Redactor{Logs: lookup.Logs}})
 	l.thorough = true
 	resource, err := o.api.ResolveKind(ctx, cmp.Or(lookup.Kind, kubeapi.Deployments.Kind))
 	if isNotInstalled(lookup.Kind, err) {
@@ -35,7 +35,7 @@ func (o *Observer) Inspect(ctx context.Context, lookup app.Lookup) (app.Observat
 		return app.Observation{}, err
 	}
 	ref := resource.Ref(cmp.Or(lookup.Scope, metav1.NamespaceDefault), lookup.Name)
-	object, err := o.api.Read(ctx, ref, kubeapi.Snapshot)
+	object, err := o.api.Read(ctx, ref, l.freshness)
 	if kubeapi.IsNotFound(err) {
 		return l.gone(l.whyGone(ctx, ref)), nil
 	}

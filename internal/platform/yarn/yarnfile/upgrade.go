@@ -140,7 +140,7 @@ func overridesAll(shared []string, wanted definition.Object) bool {
 }
 
 var (
-	versionSuffix = regexp.MustCompile(`-r[0-9a-f]{8}$`)
+	versionSuffix = regexp.MustCompile(`-[rq][0-9a-f]{8}$`)
 	// A version becomes the name of a folder.
 	notInFolderNames = strings.NewReplacer("/", "_", ":", "_")
 )
@@ -155,7 +155,21 @@ func Version(service definition.Object) string {
 func UnusedVersion(version string) string {
 	var random [4]byte
 	rand.Read(random[:])
+	if MayHaveStaleLinks(version) {
+		return fmt.Sprintf("%s-q%x", plainVersion(version), random)
+	}
 	return fmt.Sprintf("%s-r%x", plainVersion(version), random)
+}
+
+// StaleLinksVersion is UnusedVersion for a service whose quicklinks an upgrade has changed. Its master goes on showing the
+// old ones, so an upgrade that is made from the master's answer alone would store those again.
+func StaleLinksVersion(version string) string {
+	return UnusedVersion(plainVersion(version) + "-q00000000")
+}
+
+// MayHaveStaleLinks reports whether a version comes from StaleLinksVersion.
+func MayHaveStaleLinks(version string) bool {
+	return strings.HasPrefix(versionSuffix.FindString(version), "-q")
 }
 
 func plainVersion(version string) string { return versionSuffix.ReplaceAllString(version, "") }

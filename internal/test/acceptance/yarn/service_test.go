@@ -120,7 +120,9 @@ func TestEachChangeCostsWhatThePlanSaid(t *testing.T) {
 	edit(`"1.0"`, `"2.0"`, "8080", "9090", "36000", "72000")
 	f.change(map[string]string{"web": "update", "db": "update"})
 	stored, _ := f.yarn.Service(f.name)
-	f.expectEqual("version", "2.0", stored.Version)
+	version, _, marked := strings.Cut(stored.Version, "-q")
+	f.expectEqual("version", "2.0", version)
+	f.expectEqual("the mark of changed quicklinks", true, marked)
 	f.expectEqual("ports", []int{9090}, f.Resource(service).Endpoints["ui"].Ports)
 	var remaining struct{ Lifetime int }
 	if f.yarn.Get(f.path(), &remaining); remaining.Lifetime < 71000 {
