@@ -1,5 +1,5 @@
-// Command bench measures the provider beside HashiCorp's and the floor, on real clusters, and prints a Markdown table.
-// `make bench` runs it.
+// Command bench measures the provider beside HashiCorp's and the floor, on real clusters, and prints the tables of the
+// performance guide. `make bench` runs it.
 package main
 
 import (
@@ -9,15 +9,20 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"terraform-provider-appdeploy/internal/test/cluster"
 )
 
 type settings struct {
-	apps, runs, manifestRuns int
-	floorDir                 string
+	runs                             int
+	budget                           time.Duration
+	peers, alone, requests           bool
+	floorDir, baseline, baselineName string
 }
 
 type scenario struct {
@@ -26,28 +31,42 @@ type scenario struct {
 	run   func(*bench)
 }
 
-// Those that leave the cluster busy come last.
+// Those that leave the machine busy come last.
 var scenarios = []scenario{
-	{"plan", true, (*bench).emptyPlan},
-	{"drift", true, (*bench).plantedDrift},
+	{"start", true, (*bench).start},
+	{"functions", false, (*bench).functions},
+	{"plan", true, (*bench).plan},
+	{"drift", false, (*bench).drift},
 	{"delay", false, (*bench).slowLink},
-	{"change", true, (*bench).oneChange},
-	{"apply", true, (*bench).firstApply},
-	{"crash", true, (*bench).crashLoop},
-	{"helm", true, (*bench).helmReleases},
-	{"marathon", false, (*bench).marathonFleet},
-	{"crowd", false, (*bench).crowdedNamespace},
-	{"large", false, (*bench).largeFleet},
-	{"yarn", false, (*bench).yarnFleet},
-	{"waits", false, (*bench).parallelWaits},
-	{"pods", false, (*bench).runningPods},
+	{"change", true, (*bench).change},
+	{"data", false, (*bench).dataSources},
+	{"apps", false, (*bench).apps},
+	{"import", false, (*bench).imports},
+	{"query", false, (*bench).query},
+	{"bundle", true, (*bench).bundle},
+	{"secret", true, (*bench).largeSecret},
+	{"apply", true, (*bench).applyAndDestroy},
+	{"manifest", false, (*bench).manifest},
+	{"helm", true, (*bench).helm},
+	{"marathon", false, (*bench).marathonApps},
+	{"marathon-pods", false, (*bench).marathonPods},
+	{"yarn", false, (*bench).yarnServices},
+	{"spark", false, (*bench).spark},
+	{"flink", false, (*bench).flink},
+	{"running", false, (*bench).runningPods},
 }
 
-// bench is what the scenarios of one run share.
+// bench is what a scenario works with.
 type bench struct {
 	settings
 	t      cluster.T
-	fleets []*fleet
+	shared *shared
+}
+
+// shared outlives a scenario.
+type shared struct {
+	deployments, peer []*fleet
+	results           []result
 }
 
 func main() {
@@ -56,60 +75,77 @@ func main() {
 		names = append(names, s.name)
 	}
 	var s settings
-	flag.IntVar(&s.apps, "apps", 200, "apps in a fleet")
-	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
-	flag.IntVar(&s.manifestRuns, "manifest-runs", 1, "runs of kubernetes_manifest, which takes a minute for each; 0 leaves it out")
+	flag.IntVar(&s.runs, "runs", 5, "the most runs of a command")
+	flag.DurationVar(&s.budget, "budget", 10*time.Second, "a contender gets no further run once it has taken this long in a row")
+	flag.BoolVar(&s.peers, "peers", true, "measure the other providers too")
+	flag.BoolVar(&s.alone, "alone", false, "measure ours alone: no other provider, floor or small size")
+	flag.BoolVar(&s.requests, "requests", false, "count our requests by kind")
 	flag.StringVar(&s.floorDir, "floor", "", "folder of the floor provider")
+	flag.StringVar(&s.baseline, "baseline", "", "folder of another build of this provider, for the start scenario")
+	flag.StringVar(&s.baselineName, "baseline-name", "0.1.0", "what the table calls that build")
 	only := flag.String("only", "", "run only these, joined by commas: "+strings.Join(names, ", "))
-	quick := flag.Bool("quick", false, "the main scenarios, 2 runs each, without kubernetes_manifest")
+	quick := flag.Bool("quick", false, "run only the main scenarios")
+	guide := flag.String("write", "", "the guide to write the tables into, after a whole run without a failure")
 	flag.Parse()
-	if *quick {
-		s.runs, s.manifestRuns = 2, 0
-		flag.Parse() // Flags that were given win.
-	}
 
+	wanted := strings.FieldsFunc(*only, func(r rune) bool { return r == ',' })
 	chosen := slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool {
-		if *only != "" {
-			return !slices.Contains(strings.Split(*only, ","), s.name)
+		if len(wanted) > 0 {
+			return !slices.Contains(wanted, s.name)
 		}
 		return *quick && !s.quick
 	})
-	if len(chosen) == 0 || s.apps < 1 || s.runs < 1 {
-		flag.Usage()
-		os.Exit(2)
+	var err error
+	switch {
+	case len(chosen) < len(wanted):
+		err = errors.New("-only takes each of these once: " + strings.Join(names, ", "))
+	case s.runs < 1:
+		err = errors.New("-runs must be at least 1")
+	case *guide != "" && (len(chosen) < len(scenarios) || s.alone || !s.peers):
+		err = errors.New("-write needs a whole run, since the guide's figures come from one")
+	default:
+		err = run(s, chosen, *guide)
 	}
-	if err := run(s, chosen); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(s settings, chosen []scenario) error {
+func run(s settings, chosen []scenario, guide string) error {
+	if s.baseline != "" {
+		var err error
+		if s.baseline, err = filepath.Abs(s.baseline); err != nil {
+			return err
+		}
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	return cluster.Script(ctx, "bench", func(t cluster.T) {
-		b := &bench{settings: s, t: t}
-		fmt.Print(tableHeader)
+	var all shared
+	err := cluster.Script(ctx, "bench", func(t cluster.T) {
 		for _, scenario := range chosen {
-			scenario.run(b)
+			if ctx.Err() != nil {
+				return
+			}
+			began := time.Now()
+			// A failure ends only this goroutine, so the other scenarios still run.
+			var running sync.WaitGroup
+			running.Go(func() { scenario.run(&bench{s, t, &all}) })
+			running.Wait()
+			t.Logf("(%s took %.0f s)", scenario.name, time.Since(began).Seconds())
 		}
 	})
-}
-
-// slow halves the runs, for a scenario that takes long.
-func (b *bench) slow() *bench {
-	halved := *b
-	halved.runs = (b.runs + 1) / 2
-	return &halved
+	made := tables(all.results)
+	for _, table := range made {
+		fmt.Print("\n", table.text)
+	}
+	if err != nil || guide == "" {
+		return err
+	}
+	return writeGuide(guide, made)
 }
 
 // apart runs steps with clean-ups of their own, so that what they started does not weigh on the next scenario.
 func (b *bench) apart(steps func(*bench)) {
-	err := cluster.Script(b.t.Context(), b.t.Name(), func(t cluster.T) { steps(&bench{settings: b.settings, t: t}) })
-	switch {
-	case errors.Is(err, cluster.ErrSkipped):
-		b.t.Logf("%v", err)
-	case err != nil:
-		b.t.Fatalf("%v", err)
-	}
+	b.check(cluster.Script(b.t.Context(), b.t.Name(), func(t cluster.T) { steps(&bench{b.settings, t, b.shared}) }))
 }

@@ -1,87 +1,113 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
-const tableHeader = `| Scenario | Provider | Time | Range (runs) | Against ours | CPU | Requests | Largest process | State | Note |
-|---|---|--:|--:|--:|--:|--:|--:|--:|---|
-`
+// step is one measured command. Its title has a %s for the size.
+type step struct {
+	title string
+	run   func(*fleet) tfcli.Result
+	// deploys is set for a first apply, before which there was no state to give to the floor.
+	deploys bool
+}
 
-// sample is one run of one command.
+// sample is one run of a step.
 type sample struct {
-	took, cpu               time.Duration
-	requests, memory, state int64
-	note                    string
+	took, providerCPU time.Duration
+	requests          int
+	memory            int64
 }
 
-// observe runs a command and counts the requests that its server saw meanwhile.
-func (f *fleet) observe(command func() tfcli.Result) sample {
-	requests := f.countRequests()
-	result := command()
-	s := sample{took: result.Duration, cpu: result.CPU, memory: result.PeakMemory, requests: int64(requests())}
-	if state, err := os.Stat(filepath.Join(f.Dir, "terraform.tfstate")); err == nil {
-		s.state = state.Size()
+// result is one step's samples, for each contender. Ours are first.
+type result struct {
+	title   string
+	entries []entry
+}
+
+type entry struct {
+	role    role
+	name    string
+	samples []sample
+}
+
+// compare lets the fleets take turns, so that a slow moment of the machine hits them alike. In its turn a fleet runs
+// all the steps. It drops out when it has used up its time, which gives a fast command many runs and a slow one few.
+func (b *bench) compare(fleets []*fleet, steps ...step) {
+	results := make([]result, len(steps))
+	for i, step := range steps {
+		results[i].title = fmt.Sprintf(step.title, grouped(fleets[0].size))
+		for _, f := range fleets {
+			results[i].entries = append(results[i].entries, entry{role: f.role, name: f.name})
+		}
 	}
-	return s
-}
-
-// compare measures the fleets in turns, so that a slow moment of the machine hits them alike, and prints a row for each.
-// The first fleet is ours.
-func (b *bench) compare(scenario string, fleets []*fleet, measure func(*fleet) sample) {
-	samples := make([][]sample, len(fleets))
+	spent := make([]time.Duration, len(fleets))
 	for run := range b.runs {
-		for i, f := range fleets {
-			if err := b.t.Context().Err(); err != nil {
-				b.t.Fatalf("%v", err)
+		for n, f := range fleets {
+			// The floor and the small size are only set against ours, and need no more runs than it has.
+			oursIsOut := (f.role == floor || f.role == tenth) && len(results[0].entries[0].samples) <= run
+			if run > 0 && spent[n] >= b.budget || oursIsOut {
+				continue
 			}
-			if f.name != peerManifest.name || run < b.manifestRuns {
-				samples[i] = append(samples[i], measure(f))
+			for i, step := range steps {
+				b.check(b.t.Context().Err())
+				s := b.observe(f, step, run == 0)
+				spent[n] += s.took
+				results[i].entries[n].samples = append(results[i].entries[n].samples, s)
+				if step.deploys && f.role == ours {
+					b.recordForFloor(f, fleets)
+				}
 			}
 		}
 	}
-	ours := median(samples[0], sample.seconds)
-	for i, f := range fleets {
-		fmt.Println(row(scenario, f.name, samples[i], ours))
-		scenario = ""
+	for _, r := range results {
+		fmt.Fprint(os.Stderr, r.progress())
 	}
+	b.shared.results = append(b.shared.results, results...)
 }
 
-func (s sample) seconds() float64 { return s.took.Seconds() }
-
-func row(scenario, provider string, samples []sample, ours float64) string {
-	byTime := func(a, b sample) int { return cmp.Compare(a.took, b.took) }
-	seconds := median(samples, sample.seconds)
-	return fmt.Sprintf("| %s | %s | %.2f s | %.2f–%.2f (%d) | %.2f× | %.2f s | %.0f | %.0f MiB | %.2f MB | %s |",
-		scenario, provider, seconds,
-		slices.MinFunc(samples, byTime).seconds(), slices.MaxFunc(samples, byTime).seconds(), len(samples), seconds/ours,
-		median(samples, func(s sample) float64 { return s.cpu.Seconds() }),
-		median(samples, func(s sample) float64 { return float64(s.requests) }),
-		median(samples, func(s sample) float64 { return float64(s.memory) / (1 << 20) }),
-		median(samples, func(s sample) float64 { return float64(s.state) / 1e6 }),
-		notes(samples))
-}
-
-// notes gives every outcome, since one command may end differently from run to run.
-func notes(samples []sample) string {
-	var all []string
-	for _, s := range samples {
-		all = append(all, s.note)
+func (b *bench) observe(f *fleet, step step, first bool) sample {
+	seen := f.watch()
+	result := step.run(f)
+	requests := seen()
+	if b.requests && first && f.role == ours {
+		counts := map[string]int{}
+		for _, request := range requests {
+			counts[request]++
+		}
+		b.t.Logf("Requests of: "+step.title, grouped(f.size))
+		for _, request := range slices.Sorted(maps.Keys(counts)) {
+			b.t.Logf("%6d %s", counts[request], request)
+		}
 	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), "; ")
+	return sample{took: result.Duration, providerCPU: result.ProviderCPU, memory: result.PeakMemory, requests: len(requests)}
 }
 
-func median(samples []sample, figure func(sample) float64) float64 {
-	figures := make([]float64, len(samples))
-	for i, s := range samples {
+func (e entry) seconds() float64 {
+	return e.median(func(s sample) float64 { return s.took.Seconds() })
+}
+
+func (e entry) providerCPU() float64 {
+	return e.median(func(s sample) float64 { return s.providerCPU.Seconds() })
+}
+
+func (e entry) requests() int {
+	return int(e.median(func(s sample) float64 { return float64(s.requests) }))
+}
+
+func (e entry) mebibytes() int {
+	return int(e.median(func(s sample) float64 { return float64(s.memory) / (1 << 20) }))
+}
+
+func (e entry) median(figure func(sample) float64) float64 {
+	figures := make([]float64, len(e.samples))
+	for i, s := range e.samples {
 		figures[i] = figure(s)
 	}
 	slices.Sort(figures)

@@ -22,6 +22,7 @@ type Process struct {
 	stdout, stderr lockedBuffer
 	done           chan struct{}
 	took           time.Duration
+	providerCPU    time.Duration
 }
 
 // Run runs any Terraform command to its end, whatever its exit code.
@@ -49,8 +50,12 @@ func (w *Workspace) Start(args ...string) *Process {
 	began := time.Now()
 	w.check(p.cmd.Start())
 	go func() {
+		own, known := awaitOwnCPU(p.cmd.Process.Pid)
 		_ = p.cmd.Wait()
 		p.took = time.Since(began)
+		if known {
+			p.providerCPU = p.totalCPU() - own
+		}
 		close(p.done)
 	}()
 	if ctx := w.t.Context(); ctx.Err() == nil { // A clean-up runs after the context has ended, and must finish.
@@ -108,15 +113,20 @@ func (p *Process) Wait() Result {
 		p.w.t.Fatalf("%s still ran after %s:\n%s%s", p.cmd, patience, p.stdout.String(), p.stderr.String())
 	}
 	return Result{
-		ExitCode:   p.cmd.ProcessState.ExitCode(),
-		Stdout:     withoutOverrideWarning(p.stdout.String()),
-		Stderr:     withoutOverrideWarning(p.stderr.String()),
-		Duration:   p.took,
-		CPU:        p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(),
-		PeakMemory: peakMemory(p.cmd.ProcessState),
-		t:          p.w.t,
-		command:    strings.Join(append([]string{p.w.cli.Command}, p.cmd.Args[1:]...), " "),
+		ExitCode:    p.cmd.ProcessState.ExitCode(),
+		Stdout:      withoutOverrideWarning(p.stdout.String()),
+		Stderr:      withoutOverrideWarning(p.stderr.String()),
+		Duration:    p.took,
+		CPU:         p.totalCPU(),
+		ProviderCPU: p.providerCPU,
+		PeakMemory:  peakMemory(p.cmd.ProcessState),
+		t:           p.w.t,
+		command:     strings.Join(append([]string{p.w.cli.Command}, p.cmd.Args[1:]...), " "),
 	}
+}
+
+func (p *Process) totalCPU() time.Duration {
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
 
 func peakMemory(state *os.ProcessState) int64 {

@@ -15,8 +15,8 @@ type Result struct {
 	ExitCode       int
 	Stdout, Stderr string
 	Duration       time.Duration
-	// CPU is the processor time of Terraform and its providers.
-	CPU time.Duration
+	// CPU is the processor time of Terraform and its providers, and ProviderCPU the providers' share, which only Linux tells.
+	CPU, ProviderCPU time.Duration
 	// PeakMemory is the resident size, in bytes, of the largest among Terraform and its providers.
 	PeakMemory int64
 

@@ -3,7 +3,7 @@ provider "appdeploy" {
 }
 
 resource "appdeploy_kubernetes_app" "fleet" {
-  count      = var.apps
+  count      = var.size
   namespace  = var.namespace
   definition = <<-YAML
     apiVersion: apps/v1
@@ -21,8 +21,8 @@ resource "appdeploy_kubernetes_app" "fleet" {
           containers:
           - name: app
             image: localhost/busybox:1
-            command: [sh, -c, "${var.command}"]
+            command: [sh, -c, "trap exit TERM; sleep 30d & wait"]
             env:
-            - {name: RELEASE, value: "${count.index == 0 ? var.first_app_release : "1"}"}
+            - {name: RELEASE, value: "${count.index == 0 ? var.release : "1"}"}
   YAML
 }

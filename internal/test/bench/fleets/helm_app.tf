@@ -3,7 +3,7 @@ provider "appdeploy" {
 }
 
 resource "appdeploy_helm_app" "fleet" {
-  count     = var.apps
+  count     = var.size
   name      = "app-${count.index}"
   namespace = var.namespace
   chart     = "./chart"

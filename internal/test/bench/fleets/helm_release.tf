@@ -4,9 +4,7 @@ terraform {
   }
 }
 
-variable "experiment" {
-  type = bool
-}
+variable "experiment" { default = false }
 
 provider "helm" {
   kubernetes  = { config_path = var.kubeconfig }
@@ -14,7 +12,7 @@ provider "helm" {
 }
 
 resource "helm_release" "fleet" {
-  count     = var.apps
+  count     = var.size
   name      = "app-${count.index}"
   namespace = var.namespace
   chart     = "./chart"

@@ -1,5 +1,5 @@
 resource "kubernetes_deployment_v1" "fleet" {
-  count = var.apps
+  count = var.size
 
   metadata {
     name      = "app-${count.index}"
@@ -19,10 +19,10 @@ resource "kubernetes_deployment_v1" "fleet" {
         container {
           name    = "app"
           image   = "localhost/busybox:1"
-          command = ["sh", "-c", var.command]
+          command = ["sh", "-c", "trap exit TERM; sleep 30d & wait"]
           env {
             name  = "RELEASE"
-            value = count.index == 0 ? var.first_app_release : "1"
+            value = count.index == 0 ? var.release : "1"
           }
         }
       }

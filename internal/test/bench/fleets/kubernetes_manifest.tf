@@ -1,5 +1,5 @@
 resource "kubernetes_manifest" "fleet" {
-  count = var.apps
+  count = var.size
   manifest = {
     apiVersion = "apps/v1"
     kind       = "Deployment"
@@ -13,23 +13,11 @@ resource "kubernetes_manifest" "fleet" {
           containers = [{
             name    = "app"
             image   = "localhost/busybox:1"
-            command = ["sh", "-c", var.command]
-            env     = [{ name = "RELEASE", value = count.index == 0 ? var.first_app_release : "1" }]
+            command = ["sh", "-c", "trap exit TERM; sleep 30d & wait"]
+            env     = [{ name = "RELEASE", value = count.index == 0 ? var.release : "1" }]
           }]
         }
       }
-    }
-  }
-
-  field_manager {
-    force_conflicts = true
-  }
-
-  # After a wait, an update fails on the revision annotation that the controller has raised meanwhile.
-  dynamic "wait" {
-    for_each = var.replicas > 0 ? [true] : []
-    content {
-      rollout = true
     }
   }
 }

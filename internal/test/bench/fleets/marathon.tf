@@ -3,7 +3,7 @@ provider "appdeploy" {
 }
 
 resource "appdeploy_marathon_app" "fleet" {
-  count      = var.apps
+  count      = var.size
   definition = jsonencode({ id = "/fleet/app-${count.index}", cmd = "sleep 30d", cpus = 0.1, mem = 32, instances = 1 })
   wait       = { stable_for = "0s" }
 }

@@ -3,9 +3,9 @@ provider "appdeploy" {
 }
 
 resource "appdeploy_yarn_app" "fleet" {
-  count = var.apps
+  count = var.size
   definition = jsonencode({
-    name    = "fleet-${count.index}"
+    name    = "${var.user}-${count.index}"
     version = "1"
     components = [{
       name                 = "worker"
@@ -14,4 +14,5 @@ resource "appdeploy_yarn_app" "fleet" {
       resource             = { cpus = 1, memory = "64" }
     }]
   })
+  wait = { stable_for = "0s" }
 }

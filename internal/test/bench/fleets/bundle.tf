@@ -1,0 +1,14 @@
+provider "appdeploy" {
+  kubernetes = { config_path = var.kubeconfig }
+}
+
+resource "appdeploy_kubernetes_app" "fleet" {
+  namespace = var.namespace
+  definition = join("---\n", [for n in range(var.size) : <<-YAML
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: part-${n}}
+    data: {release: "${n == 0 ? var.release : "1"}"}
+  YAML
+  ])
+}
