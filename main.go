@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"terraform-provider-appdeploy/internal/provider"
+	_ "terraform-provider-appdeploy/internal/startup" // Tunes the process before the libraries initialize.
 )
 
 // version is set by the release build.
@@ -18,7 +19,6 @@ func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger such as Delve")
 	flag.Parse()
 
-	provider.TuneProcess()
 	var options []tf6server.ServeOpt
 	if *debug {
 		options = append(options, tf6server.WithManagedDebug())

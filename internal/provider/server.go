@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime/debug"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -185,10 +184,7 @@ func encodeDiagnostics(diagnostics diag.Diagnostics) []*tfprotov6.Diagnostic {
 	return encoded
 }
 
-// gcPercent trades some memory for less collecting: a plan makes mostly short-lived garbage.
-const gcPercent = 400
-
-// largeDefinitionBytes is the size from which a definition's trees make gcPercent cost too much memory.
+// largeDefinitionBytes is the size from which a definition's trees make the startup package's rare collections cost too much memory.
 const largeDefinitionBytes = 1 << 20
 
 // collectOften puts Go's usual pace of garbage collection back.
@@ -197,19 +193,3 @@ var collectOften = sync.OnceFunc(func() {
 		debug.SetGCPercent(100)
 	}
 })
-
-// TuneProcess makes large plans faster. It overrides nothing that the user has set.
-func TuneProcess() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "TF_LOG") && value != "" {
-			return
-		}
-	}
-	// Unless told otherwise, the SDK formats a line for every attribute and Terraform throws it away.
-	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
-		_ = os.Setenv(name, "off") // A failure costs only speed.
-	}
-}

@@ -233,7 +233,7 @@ func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.M
 
 // Import reads an app by its name. The definition of one that another tool has submitted cannot be read.
 func (c *Client) Import(ctx context.Context, name string) (app.Imported, error) {
-	if !validName.MatchString(name) {
+	if !isValidName(name) {
 		return app.Imported{}, errors.New("the id must be the application's name")
 	}
 	s, err := c.situation(ctx, name)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -30,12 +31,17 @@ var (
 	})
 
 	// A name becomes that of a folder on HDFS.
-	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,199}$`)
+	namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`)
 	// YARN pastes the names of files and variables into a shell script, and Spark joins the first with commas.
 	validFileName = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.+=@-]*$`)
 	validVariable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	validUpload   = regexp.MustCompile(`^sha256:[0-9a-f]{64}/[^/]+$`)
 )
+
+// isValidName counts by itself, since a pattern that repeats a Unicode class 200 times takes milliseconds to compile.
+func isValidName(name string) bool {
+	return utf8.RuneCountInString(name) <= 200 && namePattern.MatchString(name)
+}
 
 // Normalize names each local file by its content. digests is what app.FileReader describes.
 func (f Format) Normalize(documents []definition.Document, digests string, saved app.Memo) (app.Spec, error) {
@@ -101,7 +107,7 @@ func validate(job Job, source definition.Object, r *schema.Reader) {
 			r.Refuse(at, "holds a zero byte, which no process can be given")
 		}
 	})
-	if !validName.MatchString(job.Name) {
+	if !isValidName(job.Name) {
 		r.Refuse(definition.Fields("name"), "is required, and may hold letters, digits, spaces, dots, hyphens and underscores")
 	}
 	if scheme := job.Runtime.scheme(); scheme != "hdfs" && scheme != "file" || job.Runtime.Path() == "" {

@@ -11,10 +11,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"terraform-provider-appdeploy/internal/provider"
+	_ "terraform-provider-appdeploy/internal/startup" // Tunes the process before the libraries initialize.
 )
 
 func main() {
-	provider.TuneProcess()
 	serve := func() tfprotov6.ProviderServer { return newFloor(provider.NewServer("floor")) }
 	if err := tf6server.Serve(provider.Address, serve); err != nil {
 		log.Fatal(err)
