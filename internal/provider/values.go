@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"math/big"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	dataschema "github.com/hashicorp/terraform-plugin-framework/datasource/schema"
@@ -131,12 +133,14 @@ const (
 	anObjectMap
 )
 
-func (o outputs) wireType() tftypes.Type {
+func (o outputs) wireType() tftypes.Type { return o.objectType().TerraformType(context.Background()) }
+
+func (o outputs) objectType() types.ObjectType {
 	object := types.ObjectType{AttrTypes: map[string]attr.Type{}}
 	for name, attribute := range o.forResource() {
 		object.AttrTypes[name] = attribute.GetType()
 	}
-	return object.TerraformType(context.Background())
+	return object
 }
 
 func (o outputs) forResource() map[string]schema.Attribute {
@@ -148,17 +152,37 @@ func (o outputs) forResource() map[string]schema.Attribute {
 }
 
 func (o output) forResource() schema.Attribute {
-	element := schema.NestedAttributeObject{Attributes: o.parts.forResource()}
+	// A list or map of objects is a plain type, not a nested attribute, which `terraform test` cannot mock: Terraform 1.15
+	// refuses a list and silently empties a map (hashicorp/terraform#38369).
+	switch o.shape {
+	case anObjectList:
+		return schema.ListAttribute{Computed: true, MarkdownDescription: o.helpWithParts("  "), ElementType: o.parts.objectType()}
+	case anObjectMap:
+		return schema.MapAttribute{Computed: true, MarkdownDescription: o.helpWithParts("  "), ElementType: o.parts.objectType()}
+	case anObject:
+		return schema.SingleNestedAttribute{Computed: true, MarkdownDescription: o.help, Attributes: o.parts.forResource()}
+	default:
+		return o.withoutParts()
+	}
+}
+
+// helpWithParts adds each part's help as a Markdown list, since the attributes of a plain type have no descriptions.
+func (o output) helpWithParts(indent string) string {
+	lines := []string{o.help}
+	for _, name := range slices.Sorted(maps.Keys(o.parts)) {
+		lines = append(lines, indent+"- `"+name+"`: "+o.parts[name].helpWithParts(indent+"  "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (o output) withoutParts() schema.Attribute {
 	return [...]schema.Attribute{
-		aText:        schema.StringAttribute{Computed: true, MarkdownDescription: o.help},
-		aNumber:      schema.Int64Attribute{Computed: true, MarkdownDescription: o.help},
-		aFlag:        schema.BoolAttribute{Computed: true, MarkdownDescription: o.help},
-		aTextMap:     schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.StringType},
-		aNumberMap:   schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
-		aNumberList:  schema.ListAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
-		anObject:     schema.SingleNestedAttribute{Computed: true, MarkdownDescription: o.help, Attributes: element.Attributes},
-		anObjectList: schema.ListNestedAttribute{Computed: true, MarkdownDescription: o.help, NestedObject: element},
-		anObjectMap:  schema.MapNestedAttribute{Computed: true, MarkdownDescription: o.help, NestedObject: element},
+		aText:       schema.StringAttribute{Computed: true, MarkdownDescription: o.help},
+		aNumber:     schema.Int64Attribute{Computed: true, MarkdownDescription: o.help},
+		aFlag:       schema.BoolAttribute{Computed: true, MarkdownDescription: o.help},
+		aTextMap:    schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.StringType},
+		aNumberMap:  schema.MapAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
+		aNumberList: schema.ListAttribute{Computed: true, MarkdownDescription: o.help, ElementType: types.Int64Type},
 	}[o.shape]
 }
 
