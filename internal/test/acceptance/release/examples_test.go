@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
@@ -21,7 +23,7 @@ func TestExamplesAreValid(t *testing.T) {
 			// The whole tree comes along, since an example may call a module beside it.
 			w.CopyDir(root, "examples")
 			dir := filepath.Join("examples", example)
-			if !requiresProviders(t, filepath.Join(root, example)) {
+			if !strings.Contains(configurationText(t, filepath.Join(root, example)), "required_providers") {
 				w.Write(filepath.Join(dir, "required.tf"), w.Read("versions.tf"))
 			}
 			w.Dir = filepath.Join(w.Dir, dir)
@@ -53,8 +55,15 @@ func configurationsUnder(t *testing.T, root string) []string {
 	return slices.Compact(dirs)
 }
 
-func requiresProviders(t *testing.T, dir string) bool {
+func configurationText(t *testing.T, dir string) string {
 	t.Helper()
-	files, _ := filepath.Glob(filepath.Join(dir, "*.tf"))
-	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(readFile(t, file), "required_providers") })
+	entries, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	var text strings.Builder
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".tf" {
+			text.WriteString(readFile(t, filepath.Join(dir, entry.Name())))
+		}
+	}
+	return text.String()
 }

@@ -59,19 +59,23 @@ func installFromArchive(t *testing.T, checkout, home string) {
 func followReadme(t *testing.T, cli programs.Conda, home string) {
 	k := cluster.Kubernetes(t)
 	copyInto(t, k.Kubeconfig, filepath.Join(home, ".kube", "config"))
-	_, example, _ := strings.Cut(readFile(t, filepath.Join(tfcli.Checkout(t), "README.md")), "```hcl\n")
-	example, _, _ = strings.Cut(example, "```")
 
 	w := tfcli.New(t, tfcli.WithCLI(cli), tfcli.WithEnv("HOME", home), tfcli.WithEnv("TF_CLI_CONFIG_FILE", ""), tfcli.WithEnv("TF_DISABLE_PLUGIN_TLS", ""))
 	w.Remove("versions.tf")
 	// The test cluster pulls no image, and other tests share it.
-	w.Config(strings.NewReplacer("busybox:1.37", cluster.Image, "  definition =", fmt.Sprintf("  namespace = %q\n  definition =", k.Namespace)).Replace(example))
+	w.Config(strings.NewReplacer("busybox:1.37", cluster.Image, "  definition =", fmt.Sprintf("  namespace = %q\n  definition =", k.Namespace)).Replace(readmeExample(t)))
 	w.Run("init").ExpectExit(0).Expect("Installed " + tfcli.Source)
 	w.Apply().Expect(`state = "deployed"`)
 	if pods := k.PodUIDs("app=hello"); len(pods) != 2 {
 		t.Errorf("%s runs the pods %q, want 2", cli, pods)
 	}
 	w.Destroy()
+}
+
+func readmeExample(t *testing.T) string {
+	_, example, _ := strings.Cut(readFile(t, filepath.Join(tfcli.Checkout(t), "README.md")), "```hcl\n")
+	example, _, _ = strings.Cut(example, "```")
+	return example
 }
 
 func run(t *testing.T, dir, program string, args ...string) string {
