@@ -26,13 +26,10 @@ signs:
   - artifacts: checksum
     args: [--batch, --local-user, "{{ .Env.GPG_FINGERPRINT }}", --output, "${signature}", --detach-sign, "${artifact}"]
 
+# `make release` passes the notes from CHANGELOG.md. With changelog.disable, GoReleaser would drop them without a word.
 release:
-  header: "{{ .TagContents }}"
   extra_files: *manifest
 
 snapshot:
   # With the usual suffix it would be a prerelease, which Terraform picks only when a configuration names it exactly.
   version_template: "{{ incpatch .Version }}"
-
-changelog:
-  disable: true

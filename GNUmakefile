@@ -48,8 +48,12 @@ install: build ## Put the provider where Terraform and OpenTofu find it
 snapshot: ## Build unsigned release archives for every platform into dist
 	$(GORELEASER) release --snapshot --clean --skip=sign
 
-release: ## Build, sign and publish the tagged release (the release workflow runs this)
-	$(GORELEASER) release --clean
+# A commit can have several tags, as a release and its candidate do. The notes and GoReleaser must take the same one.
+release: export GORELEASER_CURRENT_TAG ?= $(shell git -c versionsort.suffix=- tag --points-at HEAD --sort=-version:refname 'v*' | head -1)
+release: ## Build, sign and publish the tagged release, with its notes from CHANGELOG.md (the release workflow runs this)
+	@mkdir -p .build
+	.github/release-notes.sh "$$GORELEASER_CURRENT_TAG" >.build/release-notes.md
+	$(GORELEASER) release --clean --release-notes=.build/release-notes.md
 
 fmt: ## Format the Go code and the examples
 	gofmt -w .
@@ -75,7 +79,7 @@ harness: build
 	@go build -o .build/ ./internal/test/cluster/cmd/withclusters
 
 test: harness ## Start the clusters and run the tests (narrow it with CLUSTERS, PACKAGES and TESTFLAGS)
-	@$(PROGRAM) terraform oldest-terraform tofu helm conftest kubernetes-provider spark flink $(if $(APPDEPLOY_TEST_FULL),spark3 flink2) helm-provider docker-registry >/dev/null
+	@$(PROGRAM) terraform oldest-terraform tofu helm conftest goreleaser kubernetes-provider spark flink $(if $(APPDEPLOY_TEST_FULL),spark3 flink2) helm-provider docker-registry >/dev/null
 	GOGC=300 .build/withclusters $(CLUSTERS) -- $(GO_TEST) $(TESTFLAGS) $(PACKAGES)
 
 testacc fault-sweep: export APPDEPLOY_TEST_FULL := 1

@@ -25,5 +25,6 @@ jobs:
           passphrase: ${{ secrets.GPG_PASSPHRASE }}
       - run: make release
         env:
+          GORELEASER_CURRENT_TAG: ${{ github.ref_name }}
           GITHUB_TOKEN: ${{ github.token }}
           GPG_FINGERPRINT: ${{ steps.signing.outputs.fingerprint }}
