@@ -82,7 +82,6 @@ var readsStatus = regexp.MustCompile(`\.(status|endpoints|instances|apps|counts)
 var exampleArguments = map[string]string{
 	"gates/healthy":                "name = \"hello\"\nstatus = module.resources-appdeploy_kubernetes_app.status",
 	"helm":                         `rendered = "app.yaml"`,
-	"kustomize":                    `rendered = "app.yaml"`,
 	"release":                      `database_password = "mock"`,
 	"resources/appdeploy_helm_app": `admin_password = "mock"`,
 	"testing":                      `image = "nginx"`,

@@ -1,0 +1,5 @@
+resources: [web.yaml]
+
+configMapGenerator:
+  - name: web
+    literals: [PORT=8080, GREETING=Hello]
