@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -33,6 +34,8 @@ type Client struct {
 	health    *health.Observer
 	baselines baselines
 	listings  listings
+	readings  readings
+	vacancies vacancies
 }
 
 // NewClient sends no request.
@@ -167,15 +170,54 @@ func (c *Client) lookUp(ctx context.Context, object app.Object, freshness kubeap
 	return seen, nil
 }
 
+// lookUpAll reads each object that a list lacks once more by itself: a proxy may filter lists, and a false "gone" would make it again.
 func (c *Client) lookUpAll(ctx context.Context, objects []app.Object, freshness kubeapi.Freshness) ([]lookup, error) {
+	return c.lookUpRest(ctx, objects, c.listMany(ctx, objects, freshness), freshness)
+}
+
+// listMany returns, by key, what lists tell of the objects whose kind an app has many of. Nil stands for one that its list lacks.
+func (c *Client) listMany(ctx context.Context, objects []app.Object, freshness kubeapi.Freshness) map[string]*kubeapi.Object {
+	if len(objects) < kubeapi.MinBatch {
+		return nil
+	}
+	keys, unserved := map[kubeapi.Ref]string{}, map[string]bool{}
+	for _, object := range objects {
+		if unserved[kindOf(object)] {
+			continue
+		}
+		ref, err := c.locate(ctx, object)
+		if unserved[kindOf(object)] = err != nil; err == nil {
+			keys[ref] = object.Key
+		}
+	}
+	listed := map[string]*kubeapi.Object{}
+	for ref, object := range c.api.ReadBatch(ctx, slices.Collect(maps.Keys(keys)), freshness) {
+		if key, wanted := keys[ref]; wanted {
+			listed[key] = object
+		}
+	}
+	return listed
+}
+
+// lookUpRest reads the objects that were not listed.
+func (c *Client) lookUpRest(ctx context.Context, objects []app.Object, listed map[string]*kubeapi.Object, freshness kubeapi.Freshness) ([]lookup, error) {
 	return mapParallel(ctx, objects, func(ctx context.Context, object app.Object) (lookup, error) {
-		return c.lookUp(ctx, object, freshness)
+		found := listed[object.Key]
+		if found == nil {
+			return c.lookUp(ctx, object, freshness)
+		}
+		live, err := parseLive(found)
+		return lookup{declared: object, ref: found.Ref, live: live}, err
 	})
 }
 
 // mapParallel keeps the items' order, and stops at the first error.
 func mapParallel[In, Out any](ctx context.Context, items []In, work func(context.Context, In) (Out, error)) ([]Out, error) {
 	results := make([]Out, len(items))
+	if len(items) == 1 { // A new goroutine has to grow its stack, which costs more than most reads from a shared list.
+		result, err := work(ctx, items[0])
+		return []Out{result}, err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i, item := range items {

@@ -1,16 +1,11 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -54,8 +49,8 @@ func (c *Client) Delete(ctx context.Context, deletion app.Deletion) error {
 		if err != nil {
 			return err
 		}
-		for i, live := range doomed {
-			if err := c.awaitGone(ctx, live); err != nil {
+		for i, object := range doomed {
+			if err := c.awaitDeleted(ctx, object); err != nil {
 				return fmt.Errorf("deleting %s: %w", inTier[i].Key, err)
 			}
 		}
@@ -88,36 +83,50 @@ func (t *teardown) sweepAggregates(ctx context.Context, roles []app.Object) erro
 	lookups, err := t.lookUpAll(ctx, roles, kubeapi.Direct)
 	for _, seen := range lookups {
 		if seen.live != nil && !isAggregate(seen.live.tree) && seen.live.annotation(ownerAnnotation) == "" {
-			err = errors.Join(err, t.remove(ctx, seen.declared, seen.live))
+			_, failure := t.remove(ctx, seen.declared, seen.live, "")
+			err = errors.Join(err, failure)
 		}
 	}
 	return err
 }
 
 // begin asks for an object's deletion, and returns what to wait for.
-func (t *teardown) begin(ctx context.Context, object app.Object) (doomed *liveObject, err error) {
+func (t *teardown) begin(ctx context.Context, object app.Object) (doomed doomedObject, err error) {
+	freshness := kubeapi.Guarded
 	err = retry(ctx, func() error {
-		seen, err := t.lookUp(ctx, object, kubeapi.Direct)
-		live := seen.live
-		if err != nil || live == nil {
+		seen, err := t.lookUp(ctx, object, freshness)
+		// A shared list may be old. It serves only a plain deletion, which the server refuses if the object has changed since.
+		version := ""
+		if err == nil && seen.live != nil && freshness == kubeapi.Guarded {
+			if t.isPlainDeletion(seen) {
+				version = seen.live.Meta.ResourceVersion
+			} else {
+				seen, err = t.lookUp(ctx, object, kubeapi.Direct)
+			}
+		}
+		if freshness = kubeapi.Direct; err != nil || seen.live == nil {
 			return err
 		}
 		if spared, err := t.spare(ctx, seen); spared || err != nil {
+			doomed = doomedObject{}
 			return err
 		}
-		doomed = live
-		if live.terminating() {
-			return nil
+		if doomed = (doomedObject{live: seen.live}); !seen.live.terminating() {
+			doomed, err = t.remove(ctx, object, seen.live, version)
 		}
-		return t.remove(ctx, object, live)
+		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("deleting %s: %w", object.Key, err)
+		return doomedObject{}, fmt.Errorf("deleting %s: %w", object.Key, err)
 	}
-	if doomed != nil && (t.Reason != "" || isWorkload(object)) {
-		_ = t.recordEvent(ctx, doomed, health.DeletedReason, t.Reason) // A destroy is never blocked, least of all by its own record.
+	if doomed.live != nil && (t.Reason != "" || isWorkload(object)) {
+		_ = t.recordEvent(ctx, doomed.live, health.DeletedReason, t.Reason) // A destroy is never blocked, least of all by its own record.
 	}
 	return doomed, nil
+}
+
+func (t *teardown) isPlainDeletion(seen lookup) bool {
+	return t.isOurs(seen) && !t.keeps(seen) && !t.mayHoldOthers(seen) && !seen.live.terminating()
 }
 
 // spare lets go of an object that is to stay, and reports whether it is one.
@@ -167,65 +176,4 @@ func (t *teardown) mayHoldOthers(seen lookup) bool {
 	live := seen.live
 	return tierOf(seen.declared) <= tierDefinition || live.SameKind(volumesResource) || t.ownersOfKept[live.Meta.UID] ||
 		len(t.ownersOfKept) > 0 && !live.BuiltIn() || len(t.kept) > 0 && live.SameKind(kubeapi.VolumeClaims)
-}
-
-// remove has a workload outlast its pods, so that its absence means that they have stopped.
-func (c *Client) remove(ctx context.Context, object app.Object, live *liveObject) error {
-	options := kubeapi.DeleteOptions{UID: live.Meta.UID}
-	if isWorkload(object) && !live.SameKind(kubeapi.Pods) {
-		options.Propagation = metav1.DeletePropagationForeground
-	}
-	// A user who cannot see whether the object owns a claim leaves all that it owns on the cluster.
-	if canOrphan(object) {
-		if _, err := c.listMetadata(ctx, kubeapi.VolumeClaims.Ref(live.Namespace, ""), time.Time{}); kubeapi.IsForbidden(err) {
-			options.Propagation = metav1.DeletePropagationOrphan
-		}
-	}
-	return c.api.Delete(ctx, live.Ref, options)
-}
-
-// canOrphan reports a built-in kind whose dependents need not go with it. A workload's pods must, and a Service's EndpointSlices.
-func canOrphan(object app.Object) bool {
-	return kindOf(object) == keyOf(object).Kind && !slices.Contains([]tier{tierNamespace, tierDefinition, tierService, tierWorkload}, tierOf(object))
-}
-
-// awaitGone returns once this very object no longer exists; a namesake may.
-func (c *Client) awaitGone(ctx context.Context, doomed *liveObject) error {
-	if doomed == nil {
-		return nil
-	}
-	last := doomed
-	err := poll(ctx, "its deletion", func() (bool, error) {
-		live, err := c.read(ctx, doomed.Ref, kubeapi.Poll)
-		last = cmp.Or(live, last)
-		return live == nil || live.Meta.UID != doomed.Meta.UID, err
-	})
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("it is still being deleted%s: %w", holdUp(last), ctx.Err())
-	}
-	if kind := definedKind(doomed.tree); err == nil && doomed.SameKind(kubeapi.CRDs) {
-		return c.api.ForgetKind(ctx, kind.Group, kind.Kind)
-	}
-	return err
-}
-
-var finalizerReasons = map[string]string{
-	metav1.FinalizerDeleteDependents: "its pods have not all stopped", "kubernetes.io/pvc-protection": "a pod still uses the claim",
-}
-
-// holdUp says what keeps an object from going, as the end of a sentence.
-func holdUp(live *liveObject) string {
-	var reasons []string
-	for _, finalizer := range live.Meta.Finalizers {
-		reasons = append(reasons, "the finalizer "+finalizer+" ("+cmp.Or(finalizerReasons[finalizer], "its controller has yet to remove it")+")")
-	}
-	if live.SameKind(kubeapi.Namespaces) {
-		for _, message := range slices.Sorted(maps.Values(live.conditions("True"))) {
-			reasons = append(reasons, "its content ("+message+")")
-		}
-	}
-	if len(reasons) == 0 {
-		return ""
-	}
-	return ", held up by " + strings.Join(reasons, " and ")
 }

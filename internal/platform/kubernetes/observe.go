@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
@@ -37,11 +38,7 @@ type observer struct {
 
 // Observe reads an app's objects, and tells what they now mean and how they are doing.
 func (c *Client) Observe(ctx context.Context, ref app.Ref, query app.Query) (app.Observation, error) {
-	objects := ref.Spec.Objects
-	if query.Waiting {
-		objects = slices.DeleteFunc(slices.Clone(objects), isInert)
-	}
-	lookups, err := c.lookUpAll(ctx, objects, kubeapi.FreshnessFor(query))
+	lookups, err := c.lookUpFor(ctx, ref, query)
 	if err != nil {
 		return app.Observation{}, err
 	}
@@ -294,5 +291,8 @@ func (s *observer) changesSince(before *liveObject, seen lookup) []definition.Di
 func (c *Client) noteWritten(object app.Object, answer *liveObject) {
 	if !isNamespace(object) {
 		c.baselines.set(object.Key, baseline{object: answer, written: true, seenVersion: answer.Meta.ResourceVersion})
+	}
+	if tierOf(object) > tierDefinition { // A CRD has been established since its answer.
+		c.noteReading(object.Key, answer.Object, time.Now(), true)
 	}
 }

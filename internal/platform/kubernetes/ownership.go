@@ -74,7 +74,14 @@ func (e *ClaimedError) Error() string {
 
 // CheckVacant refuses objects that exist and are not ours.
 func (c *Client) CheckVacant(ctx context.Context, ref app.Ref, keys []string) error {
-	lookups, err := c.lookUpAll(ctx, pick(ref.Spec, keys), kubeapi.Direct)
+	objects := pick(ref.Spec, c.vacancies.unchecked(ref, keys))
+	listed := c.listMany(ctx, objects, kubeapi.Direct)
+	// A list's word is enough here, since the write refuses a namesake too.
+	objects = slices.DeleteFunc(objects, func(object app.Object) bool {
+		found, known := listed[object.Key]
+		return known && found == nil
+	})
+	lookups, err := c.lookUpRest(ctx, objects, listed, kubeapi.Direct)
 	if err != nil {
 		return err
 	}

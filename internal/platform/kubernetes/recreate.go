@@ -42,10 +42,11 @@ func (w *objectWrite) deletePredecessor(ctx context.Context, live *liveObject) e
 	}
 	w.predecessor = live
 	w.notes.addRestartsDue(w.restartsDue) // The note on the successor comes too late if that cannot be written.
-	if err := w.remove(ctx, w.object, live); err != nil {
+	doomed, err := w.remove(ctx, w.object, live, "")
+	if err != nil {
 		return err
 	}
-	if err := w.awaitGone(ctx, live); err != nil {
+	if err := w.awaitDeleted(ctx, doomed); err != nil {
 		return err
 	}
 	return w.freeVolume(ctx, live)

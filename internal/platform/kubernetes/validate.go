@@ -30,6 +30,9 @@ type verdict struct {
 // Validate has the server judge each changed object in a dry run.
 func (c *Client) Validate(ctx context.Context, write app.Write) (warnings []app.Warning, err error) {
 	r := c.newRelease(write)
+	if r.leaveToWrite() {
+		return nil, nil
+	}
 	verdicts, err := mapParallel(ctx, r.changedObjects(), func(ctx context.Context, object app.Object) (verdict, error) {
 		return r.judge(ctx, object), ctx.Err()
 	})
@@ -62,10 +65,7 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 	_, unbinds := errors.AsType[bindingError](err)
 	switch {
 	case err == nil:
-		for i, warning := range warnings {
-			warnings[i] = object.Key + ": " + warning
-		}
-		return verdict{summary: "Kubernetes warns about the definition", remarks: warnings}
+		return verdict{summary: serverWarns, remarks: remarksOn(object, warnings)}
 	case isInvalid(err) && len(r.Secrets.Lacking(secrets.NamesIn(object.Source))) > 0:
 		return verdict{} // It may be the placeholder that is invalid.
 	case isRefusal(err) || isUnservable(object, err) || unbinds:
@@ -74,6 +74,15 @@ func (r *release) judge(ctx context.Context, object app.Object) verdict {
 		return verdict{} // This run may yet create what the object refers to.
 	}
 	return verdict{summary: "Kubernetes could not check the whole definition before the apply", remarks: []string{explain(object, err).Error()}}
+}
+
+const serverWarns = "Kubernetes warns about the definition"
+
+func remarksOn(object app.Object, warnings []string) (remarks []string) {
+	for _, warning := range warnings {
+		remarks = append(remarks, object.Key+": "+warning)
+	}
+	return remarks
 }
 
 // judgeNamesake warns of an added object that exists, if the apply will refuse it or do more than the planned update.
@@ -138,6 +147,9 @@ func (r *release) dryRunCreate(ctx context.Context, ref kubeapi.Ref, body defini
 	answer, err := r.api.Apply(ctx, ref, guarded(body, neverStored), dryRun)
 	switch {
 	case err == nil:
+		if r.Create {
+			r.vacancies.free.Store(ref.String(), true)
+		}
 		return answer.Warnings, nil
 	case kubeapi.IsConflict(err) || isInvalid(err):
 		// The fields are known and well typed. A namesake may stand in the way of the rest.

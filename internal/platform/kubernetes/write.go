@@ -29,6 +29,7 @@ type objectWrite struct {
 }
 
 func (w *objectWrite) run(ctx context.Context) (err error) {
+	unchecked := w.vacancies.beginWrite(w.object.Key)
 	if w.ref, err = w.locate(ctx, w.object); err != nil {
 		return err
 	}
@@ -41,6 +42,9 @@ func (w *objectWrite) run(ctx context.Context) (err error) {
 		answer, err = w.attempt(ctx)
 		return err
 	})
+	if unchecked {
+		err = w.concludeUnchecked(ctx, answer, err)
+	}
 	w.done = err == nil
 	if err = w.finishRecreation(ctx, err); err != nil || answer == nil {
 		return err

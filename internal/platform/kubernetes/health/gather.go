@@ -29,7 +29,9 @@ func (l *look) judgeWorkload(ctx context.Context, w *workload) (verdict, error) 
 	if w.ending != nil && l.query.Waiting {
 		l.freshness = kubeapi.Direct // A shared list may predate the failure, and this look is the last.
 	}
-	if !w.idle || l.thorough {
+	// A wait goes on while the controller is behind, and pods that nobody wants cannot end it.
+	awaitsController := l.query.Waiting && w.Stale != "" && w.podless
+	if !w.idle && !awaitsController || l.thorough {
 		if err := l.gatherPods(ctx, w, &seen); err != nil {
 			return verdict{}, err
 		}

@@ -37,6 +37,8 @@ type workload struct {
 
 	// idle is true if the controller says that there is no pod to judge.
 	idle bool
+	// podless is true if no pod is wanted, and the controller had none when it last looked.
+	podless bool
 	// held is the field of the spec, "paused" or "suspend", that keeps the rollout from going on.
 	held string
 	// onDelete is true if the controller leaves the pods of an earlier revision as they are.
@@ -121,7 +123,8 @@ func (w *workload) count(expected, existing, updated, ready, available int32) {
 	w.Outdated = int(max(0, existing-updated))
 	w.Ready = max(0, int(ready)-w.Outdated)
 	w.Serving = int(ready)
-	w.idle = w.Stale == "" && expected == 0 && existing == 0
+	w.podless = expected == 0 && existing == 0
+	w.idle = w.Stale == "" && w.podless
 	switch {
 	case updated < expected:
 		w.Progressing = fmt.Sprintf("%d of %d pods of this revision have been created", updated, expected)

@@ -1,5 +1,5 @@
-// Package kubeapi talks to a Kubernetes API server: sign-in, single requests, and lists that many
-// apps share. It uses client-go's rest and pager packages, and needs no scheme and no full discovery.
+// Package kubeapi talks to a Kubernetes API server: sign-in, single requests, and lists and watches that
+// many apps share. It uses client-go's rest and pager packages, and needs no scheme and no full discovery.
 //
 // Objects stay the JSON that the server sent. client-go's dynamic client would decode every item
 // of a shared list into maps, although most callers want a typed object or only the metadata.
@@ -48,8 +48,9 @@ type Client struct {
 	firstBackoff   time.Duration
 	attemptTimeout time.Duration
 
-	kinds *kindCache
-	lists *listCache
+	kinds   *kindCache
+	lists   *listCache
+	watches *watches
 	// schemas holds, by apiVersion, the function that reads its OpenAPI document once.
 	schemas sync.Map
 }
@@ -64,6 +65,7 @@ func New(settings Settings, userAgent string) (*Client, error) {
 		attemptTimeout: 35 * time.Second,       // Admission webhooks may hold a write for 34 seconds.
 		kinds:          &kindCache{served: map[string][]metav1.APIResource{}, crdWritten: map[string]time.Time{}, hasStatus: map[Resource]bool{}},
 		lists:          &listCache{collections: map[Ref]*collection{}, polled: map[readKey]bool{}, lastWrite: map[writeKey]int{}},
+		watches:        &watches{open: map[Ref]*sharedWatch{}, pausedUntil: map[Ref]time.Time{}},
 	}
 	if err := c.signIn(); err != nil {
 		return nil, err

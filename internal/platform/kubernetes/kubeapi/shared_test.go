@@ -2,6 +2,11 @@ package kubeapi
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -62,7 +67,7 @@ func TestSnapshotCost(t *testing.T) {
 }
 
 func TestReadSeesOwnWrite(t *testing.T) {
-	for _, freshness := range []Freshness{Snapshot, Poll, Direct} {
+	for _, freshness := range []Freshness{Snapshot, Poll, Direct, Guarded} {
 		server := newStore(1, 20)
 		client := serve(t, server)
 		for round := range int64(3) {
@@ -71,6 +76,9 @@ func TestReadSeesOwnWrite(t *testing.T) {
 			if _, err := client.Apply(t.Context(), server.refs[7], []byte("{}"), WriteOptions{}); err != nil {
 				t.Fatal(err)
 			}
+			if listed, known := client.ReadBatch(t.Context(), server.refs, freshness)[server.refs[7]]; known && listed.Meta.Generation != round+1 {
+				t.Fatalf("freshness %d: after write %d, a batch has %+v", freshness, round+1, listed)
+			}
 			for range 3 {
 				object, err := client.Read(t.Context(), server.refs[7], freshness)
 				if err != nil || object.Meta.Generation != round+1 {
@@ -78,6 +86,66 @@ func TestReadSeesOwnWrite(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestListThatBeganBeforeAWriteDoesNotAnswerForIt(t *testing.T) {
+	for _, freshness := range []Freshness{Snapshot, Poll, Guarded} {
+		server := newStore(1, probeSize)
+		listed, written := make(chan struct{}), make(chan struct{})
+		holdFirstList := sync.OnceFunc(func() { close(listed); <-written })
+		client := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answer := httptest.NewRecorder()
+			if server.ServeHTTP(answer, r); strings.HasSuffix(r.URL.Path, "/deployments") {
+				holdFirstList()
+			}
+			reply(w, answer.Code, answer.Body.String())
+		}))
+		var others sync.WaitGroup
+		others.Go(func() {
+			for _, ref := range slices.Repeat(server.refs, 2) {
+				_, _ = client.Read(t.Context(), ref, freshness)
+			}
+		})
+		<-listed
+		_, err := client.Apply(t.Context(), server.refs[7], []byte("{}"), WriteOptions{})
+		close(written)
+		others.Wait()
+		if object, readErr := client.Read(t.Context(), server.refs[7], freshness); err != nil || readErr != nil || object.Meta.Generation != 1 {
+			t.Errorf("freshness %d: read %+v, %v, %v", freshness, object, err, readErr)
+		}
+	}
+}
+
+func TestBatchCost(t *testing.T) {
+	for _, tc := range []struct {
+		name                           string
+		size, wanted                   int
+		forbidden                      bool
+		wantKnown, requests, maxListed int
+	}{
+		{name: "a large app", size: 300, wanted: 300, wantKnown: 301, requests: 2, maxListed: 600},
+		{name: "a small app", size: 300, wanted: 3},
+		{name: "a crowded namespace is tried once", size: 5000, wanted: 9, wantKnown: 9, requests: 1, maxListed: 100},
+		{name: "a refusal is asked for once", size: 300, wanted: 300, forbidden: true, requests: 1},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			server := newStore(1, tc.size)
+			server.forbidden = func(string) bool { return tc.forbidden }
+			client, refs := serve(t, server), append(slices.Clone(server.refs[:tc.wanted]), Deployments.Ref("ns0", "absent"))
+			batch, known := client.ReadBatch(t.Context(), refs, Direct), 0
+			for _, ref := range refs {
+				if object, told := batch[ref]; told {
+					if known++; (object == nil) != (ref.Name == "absent") {
+						t.Errorf("%s is %+v", ref, object)
+					}
+				}
+			}
+			client.ReadBatch(t.Context(), refs, Direct)
+			if requests, listed := server.counts(); known != tc.wantKnown || requests != tc.requests || listed > tc.maxListed {
+				t.Errorf("two batches took %d requests, listed %d objects, and told of %d", requests, listed, known)
+			}
+		})
 	}
 }
 
@@ -130,7 +198,9 @@ func TestSecretsAreNeverListedInPassing(t *testing.T) {
 	for _, ref := range server.refs {
 		refs = append(refs, Secrets.Ref(ref.Namespace, ref.Name))
 	}
-	readAll(t, serve(t, server), refs, Snapshot)
+	client := serve(t, server)
+	readAll(t, client, refs, Snapshot)
+	client.ReadBatch(t.Context(), refs, Direct)
 	if _, listed := server.counts(); listed > 0 {
 		t.Errorf("listed %d Secrets", listed)
 	}

@@ -87,28 +87,55 @@ type DeleteOptions struct {
 	// UID, if set, makes the request fail with a conflict if another object now has the name,
 	// and so makes it safe to repeat.
 	UID string
+	// ResourceVersion, if set beside UID, makes it fail with a conflict if the object has changed at all.
+	ResourceVersion string
 	// Propagation is Background unless set. The server's own default would leave a Job's pods behind.
 	Propagation metav1.DeletionPropagation
 }
 
 // Delete asks for an object's deletion and does not wait for it. One that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, ref Ref, options DeleteOptions) error {
+	_, err := c.BeginDelete(ctx, ref, options)
+	return err
+}
+
+// Deleted is the server's answer to a deletion. It is zero if that tells nothing.
+type Deleted struct {
+	// Gone is the server's word that the object no longer exists.
+	Gone bool
+	// Terminating is the object, if a finalizer or a grace period still holds it.
+	Terminating *Object
+}
+
+// BeginDelete is Delete, and also says how far the deletion has got.
+func (c *Client) BeginDelete(ctx context.Context, ref Ref, options DeleteOptions) (deleted Deleted, err error) {
 	if err := ref.check(); err != nil {
-		return err
+		return deleted, err
 	}
 	sent := metav1.DeleteOptions{PropagationPolicy: new(cmp.Or(options.Propagation, metav1.DeletePropagationBackground))}
 	if options.UID != "" {
-		sent.Preconditions = metav1.NewUIDPreconditions(options.UID)
+		if sent.Preconditions = metav1.NewUIDPreconditions(options.UID); options.ResourceVersion != "" {
+			sent.Preconditions.ResourceVersion = &options.ResourceVersion
+		}
 	}
 	body, err := json.Marshal(sent)
 	if err != nil {
-		return err
+		return deleted, err
 	}
 	defer c.lists.noteWrite(ref)
 	request := c.request(http.MethodDelete, ref).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	_, err = c.do(ctx, request, options.UID != "", func(body []byte) error { return json.Unmarshal(body, &metav1.TypeMeta{}) })
+	_, err = c.do(ctx, request, options.UID != "", func(body []byte) error {
+		var status metav1.Status
+		// Kubernetes' own storage answers with a Status only once the object is gone. An aggregated API may differ.
+		if json.Unmarshal(body, &status) == nil && status.Kind == "Status" {
+			deleted.Gone = ref.BuiltIn() && status.Status == metav1.StatusSuccess && status.Details != nil && string(status.Details.UID) == options.UID
+		} else if object, err := NewObject(ref.Resource, body); err == nil && object.Meta.DeletionTimestamp != nil {
+			deleted.Terminating = object
+		}
+		return json.Unmarshal(body, &metav1.TypeMeta{})
+	})
 	if IsNotFound(err) {
-		return nil
+		return Deleted{Gone: true}, nil
 	}
-	return err
+	return deleted, err
 }
