@@ -78,6 +78,7 @@ func TestALeavingAutoscalerGoesBeforeTheCountIsWritten(t *testing.T) {
 	autoscaler := "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n" +
 		"spec: {minReplicas: 2, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n"
 	s.deploy(documents(workload{name: "web", pod: "schedulerName: nobody"}.String(), autoscaler), noWait)
+	cluster.Eventually(t, "the autoscaler to act", func() bool { return *s.liveDeployment("web").Spec.Replicas == 2 })
 	audit := s.Audit()
 	s.deploy(workload{name: "web", spec: "replicas: 1", pod: "schedulerName: nobody"}.String(), noWait)
 	expect(t, "the first write", audit.Writes()[0].Resource, "horizontalpodautoscalers")
