@@ -106,6 +106,11 @@ func (r *Resource) Update(ctx context.Context, prior State, request Request) (Re
 	}
 	timed, cancel := context.WithTimeout(ctx, request.Timeout)
 	defer cancel()
+	if prior.Record.Import.Moved {
+		if prior, _, err = r.takeOver(timed, prior, request.Wanted); err != nil {
+			return untouched, nothingWritten(err)
+		}
+	}
 	d, err := r.prepareUpdate(timed, client, &prior, request)
 	if err != nil {
 		return untouched, nothingWritten(err)

@@ -124,6 +124,9 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	if err := r.run.register(prior); err != nil {
 		return Plan{}, err
 	}
+	if prior.Record.Import.Moved {
+		return r.planMove(ctx, prior, wanted, given)
+	}
 	w, err := r.update(ctx, &prior, wanted, given, sync.OnceValue(func() *app.Spec { return r.peek(ctx, prior) }))
 	if err != nil {
 		return Plan{}, err

@@ -44,6 +44,8 @@ type Unknown struct {
 	Secrets  bool `json:"secrets,omitempty"`
 	// StandIn is true while state's definition only stands in for the app's own.
 	StandIn bool `json:"stand_in,omitempty"`
+	// Moved is true from a moved block until the next apply, which takes over the app's other objects.
+	Moved bool `json:"moved,omitempty"`
 }
 
 // savedRecord is a Record as JSON.

@@ -144,6 +144,10 @@ func (r *Resource) Import(ctx context.Context, id string) (Result, error) {
 		}
 		return Result{}, &Error{Summary: summary, Detail: message(err.Error(), secrets.Redactor{})}
 	}
+	return r.imported(client, imported)
+}
+
+func (r *Resource) imported(client app.Client, imported app.Imported) (Result, error) {
 	spec, err := Normalize(r.Format, imported.Definition, "", imported.Memo)
 	if err != nil {
 		return Result{}, err

@@ -12,6 +12,8 @@ import (
 type run struct {
 	// owners maps a cluster's address and an id to the owner token of the resource that holds it.
 	owners sync.Map
+	// takeovers maps a cluster's address and an object's key to the owner token of the moved resource that takes it over.
+	takeovers sync.Map
 	// locks maps an object's key to its *sync.Mutex.
 	locks sync.Map
 
@@ -23,7 +25,7 @@ type run struct {
 func (c *run) register(state State) error {
 	owner, _ := c.owners.LoadOrStore([2]string{state.Record.Address, state.ID}, state.Record.Owner)
 	if owner == state.Record.Owner {
-		return nil
+		return c.checkTakeovers(state.Record.Address, state.ID, state.Record.Owner)
 	}
 	return &Error{
 		Summary: "Two resources manage " + nameOf(state.ID),

@@ -48,6 +48,12 @@ func (r *appResource) Read(ctx context.Context, req resource.ReadRequest, resp *
 // refresh returns the state to save, which is null if the app is gone.
 func (r *appResource) refresh(ctx context.Context, state tftypes.Value, private privateState, diagnostics *diag.Diagnostics) tftypes.Value {
 	values := attributesOf(state)
+	if isUnreadMove(values) {
+		if state = r.finishMove(ctx, state, private, diagnostics); state.IsNull() || diagnostics.HasError() {
+			return state
+		}
+		values = attributesOf(state)
+	}
 	prior := r.loadState(ctx, values, private, diagnostics)
 	if diagnostics.HasError() {
 		return state
@@ -103,6 +109,10 @@ type privateState interface {
 }
 
 func (r *appResource) loadState(ctx context.Context, values attributes, private privateState, diagnostics *diag.Diagnostics) lifecycle.State {
+	if isUnreadMove(values) {
+		diagnostics.AddError("The moved "+lifecycle.Name(textOf(values["id"]))+" has not been read", "A plan with a moved block needs its refresh: leave out -refresh=false.")
+		return lifecycle.State{}
+	}
 	state := lifecycle.State{
 		Arguments:  readArguments(values, diagnostics),
 		ID:         textOf(values["id"]),

@@ -29,6 +29,10 @@ func isEmptyDefinition(err error) bool {
 func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		prior := r.loadState(ctx, attributesOf(req.State.Raw), req.Private, &resp.Diagnostics)
+		if resp.Diagnostics.HasError() {
+			return
+		}
+		report(&resp.Diagnostics, "", lifecycle.MoveDeletedWarning(prior), nil)
 		prior.Record.Destroying = true
 		r.saveRecord(ctx, prior, resp.Private, &resp.Diagnostics)
 		ctx, cancel := context.WithTimeout(ctx, readTimeout)

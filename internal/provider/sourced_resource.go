@@ -33,8 +33,6 @@ type definitionSource interface {
 	// refreshed follows a refresh, and imported an import, whose arguments it fills in the step's result.
 	refreshed(ctx context.Context, s *step)
 	imported(ctx context.Context, s *step) error
-	// moved returns the id and the arguments for another provider's resource, or nil for one that it does not know.
-	moved(typeName string, state []byte) (attributes, error)
 	// sensitive lists the values of arguments that no message or last_change may show.
 	sensitive(values attributes) []string
 }
@@ -73,8 +71,6 @@ func (r *appResource) served() servedResource {
 // sourcedResource has no definition argument. It gives each shared step a configuration that has one.
 type sourcedResource struct{ *appResource }
 
-var _ resource.ResourceWithMoveState = sourcedResource{}
-
 func (r sourcedResource) Schema(ctx context.Context, req resource.SchemaRequest, resp *resource.SchemaResponse) {
 	r.appResource.Schema(ctx, req, resp)
 	delete(resp.Schema.Attributes, printedSource)
@@ -92,8 +88,6 @@ func (r sourcedResource) newStep(ctx context.Context, state tftypes.Value, priva
 	s := &step{appResource: r.appResource, saved: attributesOf(state), private: private, diagnostics: diagnostics}
 	if state.IsNull() {
 		s.saved = nil
-	} else if s.saved[hiddenSource].IsNull() {
-		diagnostics.AddError("The moved app has not been read", "A plan with a moved block needs its refresh: leave out -refresh=false.")
 	} else {
 		s.prior = r.loadState(ctx, s.saved, private, diagnostics)
 	}
@@ -191,13 +185,8 @@ func (r sourcedResource) Read(ctx context.Context, req resource.ReadRequest, res
 
 func (r sourcedResource) refresh(ctx context.Context, state tftypes.Value, private privateState, diagnostics *diag.Diagnostics) tftypes.Value {
 	s := &step{appResource: r.appResource, saved: attributesOf(state), private: private, diagnostics: diagnostics}
-	if s.saved[hiddenSource].IsNull() {
-		state = s.finishMove(ctx, state)
-	}
-	if !diagnostics.HasError() {
-		state = r.appResource.refresh(ctx, state, private, diagnostics)
-		r.kind.source.refreshed(ctx, s)
-	}
+	state = r.appResource.refresh(ctx, state, private, diagnostics)
+	r.kind.source.refreshed(ctx, s)
 	s.conclude("Unable to read the app", nil)
 	return state
 }

@@ -27,6 +27,11 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 	if err != nil {
 		return app.Imported{}, err
 	}
+	return importOf(objects, app.Spec{}), nil
+}
+
+// importOf turns live objects into a definition. wanted is the configured one, if that is known.
+func importOf(objects []*liveObject, wanted app.Spec) app.Imported {
 	var notes memo
 	copies := secretValuesOf(objects)
 	var documents definition.List
@@ -39,12 +44,15 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 		marked, clean := secrets.ReadMark(live.annotation(health.ConfidentialAnnotation)), notes.Clean(live.tree)
 		documents = append(documents, append(marked, dropCopies(clean, copies)...).Hide(clean, live.Kind+"."+live.Name))
 	}
+	for _, object := range wanted.Objects {
+		notes.Declare(object)
+	}
 	notes.RestartsDue = nil // An import takes the live app as good.
 	var root definition.Node = documents
 	if len(documents) == 1 {
 		root = documents[0]
 	}
-	return app.Imported{ID: idOf(found), Definition: string(definition.Marshal(root)), Memo: app.WriteMemo(notes)}, nil
+	return app.Imported{ID: idOf(found), Definition: string(definition.Marshal(root)), Memo: app.WriteMemo(notes)}
 }
 
 func (c *Client) fetch(ctx context.Context, key manifest.Key) (*liveObject, error) {

@@ -56,6 +56,12 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 	return imported, err
 }
 
+// Move takes nothing beside the release's own objects.
+func (c *Client) Move(ctx context.Context, id string, _ app.Spec) (app.Moved, error) {
+	imported, err := c.Import(ctx, id)
+	return app.Moved{Imported: imported, Whole: true}, err
+}
+
 func secretsIn(objects []object) secrets.Redactor {
 	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
 		for _, each := range objects {

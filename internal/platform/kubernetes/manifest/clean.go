@@ -47,7 +47,11 @@ func (m *Memo) Clean(live definition.Object) definition.Object {
 // AuthoredVersion returns the apiVersion in which a live object was written, or "" if
 // it does not tell. Cleaned in that version, it matches its author's manifest.
 func AuthoredVersion(live definition.Object) string {
-	return slices.MaxFunc(append(authorsAmong(managersOf(live)), manager{}), func(a, b manager) int { return a.size() - b.size() }).apiVersion
+	return mainAuthor(live).apiVersion
+}
+
+func mainAuthor(live definition.Object) manager {
+	return slices.MaxFunc(append(authorsAmong(managersOf(live)), manager{}), func(a, b manager) int { return a.size() - b.size() })
 }
 
 const clientSideApply = "kubectl-client-side-apply"
@@ -127,8 +131,8 @@ func authorsAmong(managers []manager) []manager {
 	var largest manager
 	made := false
 	for _, m := range managers {
-		creates := isHashicorp(m) || slices.Contains([]string{
-			FieldManager, "Terraform", "helm", clientSideApply, "kubectl-create", "kubectl-replace", "kubectl-run", "kubectl-expose",
+		creates := m.isTerraform() || slices.Contains([]string{
+			FieldManager, "helm", clientSideApply, "kubectl-create", "kubectl-replace", "kubectl-run", "kubectl-expose",
 		}, m.name) || m.name == "kubectl" && m.operation == "Apply"
 		switch {
 		case m.isControlPlane():
@@ -187,6 +191,8 @@ func (c *cleaner) isAuthored(value definition.Node, place *slot, isEntry bool) b
 	switch {
 	case len(c.authors) == 0:
 		return !place.shared || place.pointer || value == "None"
+	case c.at[0].name == "data" && append(fieldLocation("stringData"), c.at[1:]...).ownedByAny(c.managers, func(manager) bool { return true }):
+		return true // Server-side apply records a Secret's stringData under that name, although the server stores it as data.
 	case isEntry && c.at[0].name != "data" || place.shared && !place.count:
 		return c.at.ownedByAny(c.authors, func(manager) bool { return true })
 	}

@@ -28,7 +28,11 @@ const (
 	rollingUpdate   = "RollingUpdate"
 )
 
-var isRollingUpdate = is("type", "", rollingUpdate)
+var (
+	isRollingUpdate = is("type", "", rollingUpdate)
+	// isUserOrGroup finds the subjects whose namespace RBAC ignores. HashiCorp's provider writes "default" there.
+	isUserOrGroup = is("kind", "User", "Group")
+)
 
 // fieldRules is the table of defaults, by Go type and JSON name. The server
 // keeps its own in pkg/apis/*/v1/defaults.go of kubernetes/kubernetes, which is
@@ -161,7 +165,8 @@ var fieldRules = map[reflect.Type]map[string]fieldRule{
 	of[corev1.ResourceQuotaSpec]():   {"scopes": set},
 	of[rbacv1.PolicyRule]():          {"verbs": set, "apiGroups": set, "resources": set, "resourceNames": set, "nonResourceURLs": set},
 	of[rbacv1.RoleRef]():             {"apiGroup": stored(rbacv1.GroupName)},
-	of[rbacv1.Subject]():             {"apiGroup": stored(rbacv1.GroupName).when(is("kind", "User", "Group"))},
+	of[rbacv1.Subject]():             {"apiGroup": stored(rbacv1.GroupName).when(isUserOrGroup), "namespace": implied("default").when(isUserOrGroup)},
+	of[corev1.ServiceAccount]():      {"automountServiceAccountToken": implied(true)},
 	of[schedulingv1.PriorityClass](): {"preemptionPolicy": stored("PreemptLowerPriority")},
 	of[nodev1.Scheduling]():          {"nodeSelector": atomicMap},
 	of[storagev1.StorageClass]():     {"reclaimPolicy": stored("Delete"), "volumeBindingMode": stored("Immediate")},

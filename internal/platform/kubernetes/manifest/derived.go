@@ -157,6 +157,8 @@ func normalizeClaimTemplates(statefulSet definition.Object) {
 	for _, claim := range definition.Objects(statefulSet, "volumeClaimTemplates") {
 		delete(claim, "apiVersion")
 		delete(claim, "kind")
+		// The controller makes each claim in the StatefulSet's namespace. HashiCorp's provider writes "default" here.
+		delete(objectAt(claim, "metadata"), "namespace")
 	}
 }
 
@@ -187,13 +189,15 @@ func dropEqualEntries(parent definition.Object, name string, defaults definition
 const (
 	ownAnnotationPrefix   = "appdeploy/"
 	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+	// packedLastAppliedAnnotation is where kustomization_resource keeps a manifest that is too large for kubectl's.
+	packedLastAppliedAnnotation = "kustomization.kubestack.com/last-applied-config-gzip"
 )
 
 // bookkeepingPrefixes start the annotations that tools and controllers keep
 // for themselves, and that a manifest holds only when it was copied from a cluster.
 var bookkeepingPrefixes = []string{
 	ownAnnotationPrefix,
-	lastAppliedAnnotation,
+	lastAppliedAnnotation, packedLastAppliedAnnotation,
 	"deployment.kubernetes.io/",
 	"deprecated.daemonset.template.generation",
 	"batch.kubernetes.io/job-tracking",

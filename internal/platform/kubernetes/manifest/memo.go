@@ -202,16 +202,24 @@ func assignedValues(live, declared definition.Object, earlier Record) map[string
 
 // assignHashicorpDefaults lets a manifest without that provider's defaults adopt an object that it made.
 func (r *Record) assignHashicorpDefaults(normal definition.Object) {
+	for _, path := range hashicorpDefaultsIn(normal) {
+		value, _ := definition.Get(normal, path)
+		r.Assigned[path.String()] = definition.Canonical(value)
+	}
+}
+
+func hashicorpDefaultsIn(normal definition.Object) (paths []definition.Path) {
 	pod := definition.Fields(PodTemplatePath(KeyOf(normal))...).Field("spec")
 	for byDefault, patterns := range hashicorpDefaults {
 		for _, pattern := range patterns {
 			for _, path := range definition.Expand(normal, slices.Concat(pod, pattern)) {
 				if value, _ := definition.Get(normal, path); value == byDefault {
-					r.Assigned[path.String()] = definition.Canonical(value)
+					paths = append(paths, path)
 				}
 			}
 		}
 	}
+	return paths
 }
 
 // assignedIn returns the paths at which a normal form has the assigned value.

@@ -44,7 +44,7 @@ func Takeover(live, body definition.Object, differences []definition.Difference)
 	// kubectl's last-applied annotation would go stale, and holds a Secret's values in the clear.
 	// Some of our own annotations are set by a patch, so our apply does not own them.
 	for name := range objectAt(live, "metadata", "annotations") {
-		if name == lastAppliedAnnotation || strings.HasPrefix(name, ownAnnotationPrefix) {
+		if name == lastAppliedAnnotation || name == packedLastAppliedAnnotation || strings.HasPrefix(name, ownAnnotationPrefix) {
 			t.claimRemoved(definition.Fields("metadata", "annotations", name))
 		}
 	}

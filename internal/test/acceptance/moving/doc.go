@@ -1,0 +1,2 @@
+// Package moving tests moved blocks from other providers, through the real CLIs.
+package moving
