@@ -93,6 +93,7 @@ linters:
             - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
             - terraform-provider-appdeploy/internal/rollout
+            - terraform-provider-appdeploy/internal/lazyregexp
             - terraform-provider-appdeploy/internal/platform/marathon
           deny: *project
         yarn:
@@ -104,6 +105,7 @@ linters:
             - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
             - terraform-provider-appdeploy/internal/rollout
+            - terraform-provider-appdeploy/internal/lazyregexp
             - terraform-provider-appdeploy/internal/platform/yarn
           deny: *project
         test-servers-share-nothing:

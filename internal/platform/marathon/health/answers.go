@@ -5,13 +5,13 @@ package health
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 // Stamp is a time or a version, which Marathon writes alike. One that is absent or unreadable is zero.
@@ -167,11 +167,11 @@ func (t Task) active() bool {
 	return !t.dead() && t.State != taskKilling && t.State != taskUnreachable
 }
 
-var relaunchSuffix = regexp.MustCompile(`^(.*\.instance-.*)\.(\d{1,9})$`)
+var relaunchSuffix = lazyregexp.New(`^(.*\.instance-.*)\.(\d{1,9})$`)
 
 // splitTaskID returns the part of an id that a relaunch keeps, and the launch's number. Before 1.8 each task has an id of its own.
 func splitTaskID(id string) (instance string, launch int) {
-	parts := relaunchSuffix.FindStringSubmatch(id)
+	parts := relaunchSuffix().FindStringSubmatch(id)
 	if parts == nil {
 		return id, 1
 	}

@@ -3,13 +3,13 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -126,23 +126,23 @@ func (v View) LastFailure() *app.Failure {
 
 // messageCauses are tried in order. Mesos's reason codes do not reach Marathon's API, so only its words can tell.
 var messageCauses = []struct {
-	words *regexp.Regexp
+	words lazyregexp.Regexp
 	cause app.Cause
 }{
-	{regexp.MustCompile(`(?i)health check failed`), app.CauseHealthCheckFailed},
-	{regexp.MustCompile(`(?i)memory limit exceeded`), app.CauseOutOfMemory},
-	{regexp.MustCompile(`(?i)disk usage \(`), app.CauseEvicted},
-	{regexp.MustCompile(`(?i)failed to fetch|'docker (.* )?pull |unexpected HTTP response|failed to (pull|get manifest|perform 'curl')`), app.CauseArtifactUnavailable},
-	{regexp.MustCompile(`(?i)\b(agent|slave)\b.* (removed|disconnected|marked gone)|health check timed out|task is unknown`), app.CauseNodeLost},
-	{regexp.MustCompile(`(?i)did not register within`), app.CauseDeadlineExceeded},
-	{regexp.MustCompile(`(?i)preempted`), app.CausePreempted},
+	{lazyregexp.New(`(?i)health check failed`), app.CauseHealthCheckFailed},
+	{lazyregexp.New(`(?i)memory limit exceeded`), app.CauseOutOfMemory},
+	{lazyregexp.New(`(?i)disk usage \(`), app.CauseEvicted},
+	{lazyregexp.New(`(?i)failed to fetch|'docker (.* )?pull |unexpected HTTP response|failed to (pull|get manifest|perform 'curl')`), app.CauseArtifactUnavailable},
+	{lazyregexp.New(`(?i)\b(agent|slave)\b.* (removed|disconnected|marked gone)|health check timed out|task is unknown`), app.CauseNodeLost},
+	{lazyregexp.New(`(?i)did not register within`), app.CauseDeadlineExceeded},
+	{lazyregexp.New(`(?i)preempted`), app.CausePreempted},
 }
 
-var exitStatus = regexp.MustCompile(`(?:Command|Container) exited with status (\d{1,9})`)
+var exitStatus = lazyregexp.New(`(?:Command|Container) exited with status (\d{1,9})`)
 
 func (f TaskFailure) cause() app.Cause {
 	for _, known := range messageCauses {
-		if known.words.MatchString(f.Message) {
+		if known.words().MatchString(f.Message) {
 			return known.cause
 		}
 	}
@@ -165,7 +165,7 @@ func (f TaskFailure) words() secrets.Text {
 }
 
 func (f TaskFailure) exitCode() *int {
-	status := exitStatus.FindStringSubmatch(f.Message)
+	status := exitStatus().FindStringSubmatch(f.Message)
 	if status == nil {
 		return nil
 	}

@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -20,9 +20,9 @@ type Settings struct {
 
 var (
 	// masked matches what Spark and Flink show in place of a value that looks secret.
-	masked = regexp.MustCompile(`^\*{6,}(\(redacted\))?$`)
+	masked = lazyregexp.New(`^\*{6,}(\(redacted\))?$`)
 	// variableKey matches the settings that become a variable of the master or of its workers.
-	variableKey = regexp.MustCompile(`^(?:spark\.yarn\.appMasterEnv|spark\.executorEnv|containerized\.(?:master|taskmanager)\.env)\.(.+)`)
+	variableKey = lazyregexp.New(`^(?:spark\.yarn\.appMasterEnv|spark\.executorEnv|containerized\.(?:master|taskmanager)\.env)\.(.+)`)
 )
 
 func (s Settings) number(key string, otherwise int) int {
@@ -36,10 +36,10 @@ func (s Settings) number(key string, otherwise int) int {
 func (s Settings) Teach(known *secrets.Known) {
 	others := definition.Object{}
 	for key, value := range s.values {
-		if masked.MatchString(value) {
+		if masked().MatchString(value) {
 			continue
 		}
-		if name := variableKey.FindStringSubmatch(key); name != nil {
+		if name := variableKey().FindStringSubmatch(key); name != nil {
 			known.Variable(name[1], value)
 		} else {
 			others[key] = value
@@ -58,7 +58,7 @@ func (s Settings) Gap() string {
 		return "its master does not show its environment"
 	}
 	for _, value := range s.values {
-		if masked.MatchString(value) {
+		if masked().MatchString(value) {
 			return "its master masks some of its settings"
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 )
 
@@ -16,7 +16,7 @@ import (
 const defaultExecutors = 2
 
 // released matches the reasons for which a driver gives up an executor itself (ExecutorLossReason and YarnAllocator).
-var released = regexp.MustCompile(`(?i)killed by driver|decommission|explicit termination request`)
+var released = lazyregexp.New(`(?i)killed by driver|decommission|explicit termination request`)
 
 func (m Master) sparkSettings(ctx context.Context) (Settings, error) {
 	var answer struct{ SparkProperties, SystemProperties [][2]string }
@@ -59,7 +59,7 @@ func (m Master) sparkReport(ctx context.Context, settings Settings) (Report, err
 		case executor.ID == "driver":
 		case executor.IsActive:
 			report.Workers = append(report.Workers, worker)
-		case !released.MatchString(executor.RemoveReason):
+		case !released().MatchString(executor.RemoveReason):
 			report.Lost = append(report.Lost, Failure{Worker: worker, Time: cmp.Or(sparkTime(executor.RemoveTime), worker.Started), Text: executor.RemoveReason})
 		}
 	}

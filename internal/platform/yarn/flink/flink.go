@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/launcher"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
 )
@@ -90,11 +90,11 @@ func masterHeap(job launcher.Job) (int64, []string) {
 	return heap, []string{fmt.Sprintf("-Xmx%dm", heap), fmt.Sprintf("-XX:MaxMetaspaceSize=%dm", metaspace)}
 }
 
-var distJar = regexp.MustCompile(`^flink-dist.*?-(\d+)\.(\d+)`)
+var distJar = lazyregexp.New(`^flink-dist.*?-(\d+)\.(\d+)`)
 
 func checkRuntime(run launcher.Run) error {
 	for _, name := range run.RuntimeFiles {
-		if match := distJar.FindStringSubmatch(name); match != nil {
+		if match := distJar().FindStringSubmatch(name); match != nil {
 			if minor, _ := strconv.Atoi(match[2]); match[1] == "1" && minor < 20 {
 				return fmt.Errorf("runtime has %s, and Flink 1.20 or later is needed", name)
 			}
@@ -177,14 +177,14 @@ func (Engine) Launch(run launcher.Run) (launcher.Launch, error) {
 		Arguments:      []string{"org.apache.flink.yarn.entrypoint.YarnApplicationClusterEntryPoint"},
 	}
 	for key, value := range run.Conf {
-		if name, isVariable := strings.CutPrefix(key, "containerized.master.env."); isVariable && variableName.MatchString(name) {
+		if name, isVariable := strings.CutPrefix(key, "containerized.master.env."); isVariable && variableName().MatchString(name) {
 			launch.Env[name] = value
 		}
 	}
 	return launch, nil
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazyregexp.New(`^[A-Za-z_]\w*$`)
 
 func settings(run launcher.Run) map[string]string {
 	conf := map[string]string{

@@ -12,8 +12,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -118,7 +119,7 @@ const (
 	maxSubstitutions = 20
 )
 
-var variable = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
+var variable = lazyregexp.New(`\$\{([^}$ ]+)\}`)
 
 // site holds properties as Hadoop's Configuration does: a later value wins unless an earlier one is final.
 type site struct {
@@ -200,7 +201,7 @@ func (s site) add(e element, dir string, depth int) error {
 func (s site) get(name string) string {
 	value := s.values[name]
 	for range maxSubstitutions {
-		at := variable.FindStringSubmatchIndex(value)
+		at := variable().FindStringSubmatchIndex(value)
 		if at == nil {
 			break
 		}

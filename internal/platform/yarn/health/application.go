@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"maps"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
 const finalSucceeded = "SUCCEEDED"
 
-var masterExitCode = regexp.MustCompile(`exited with\s+exitCode: (-?\d+)`)
+var masterExitCode = lazyregexp.New(`exited with\s+exitCode: (-?\d+)`)
 
 func masterOf(application yarnapi.Application) app.Master {
 	container, _ := application.Master()
@@ -160,7 +160,7 @@ func (e Evidence) masterFault() exception {
 
 // gaveUp tells a service's master that ended itself, cleanly or with code 255, from one that crashed or was killed.
 func gaveUp(application yarnapi.Application) bool {
-	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	match := masterExitCode().FindStringSubmatch(application.Diagnostics)
 	return application.State == yarnapi.StateFinished || match != nil && match[1] == "255"
 }
 
@@ -176,7 +176,7 @@ func masterFailure(application yarnapi.Application, fault exception) app.Problem
 	container, _ := application.Master()
 	words, output := applicationWords(application.Diagnostics)
 	output = fault.before(output)
-	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	match := masterExitCode().FindStringSubmatch(application.Diagnostics)
 	switch {
 	case match == nil && container == "" && application.AMHostHTTPAddress == "" && !strings.Contains(words, "failed"):
 		return app.Problem{Severity: app.Final, Cause: app.CauseRejected, Summary: "The ResourceManager rejected it.", Detail: secrets.PlatformWords(words)}
@@ -255,7 +255,7 @@ func LaunchRefusal(application yarnapi.Application) string {
 	if application.State != yarnapi.StateFailed {
 		return ""
 	}
-	match := masterExitCode.FindStringSubmatch(application.Diagnostics)
+	match := masterExitCode().FindStringSubmatch(application.Diagnostics)
 	if masterFailure(application, exception{}).Cause != app.CauseRejected && (match == nil || match[1] != strconv.Itoa(codeNone)) {
 		return ""
 	}

@@ -1,17 +1,17 @@
 package health
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 )
 
 // A NodeManager builds a container's diagnostics by appending entries, each after a time in its own zone.
-var entryStamp = regexp.MustCompile(`\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.\d{3}\]`)
+var entryStamp = lazyregexp.New(`\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.\d{3}\]`)
 
 // The beginnings of entries, from ContainerImpl and ContainerLaunch.
 const (
@@ -23,13 +23,13 @@ const (
 
 var (
 	// noise matches the lines that say nothing of why a process ended. A process tree would repeat the command.
-	noise = regexp.MustCompile(`warning: setlocale: |^Last \d+ bytes of \S+ :|^Dump of the process-tree|^\s*\|- |^\s+at \S+\(|^\s+\.\.\. \d+ more$|` +
+	noise = lazyregexp.New(`warning: setlocale: |^Last \d+ bytes of \S+ :|^Dump of the process-tree|^\s*\|- |^\s+at \S+\(|^\s+\.\.\. \d+ more$|` +
 		`^Container id: |^Exit code: |^Container killed on request|^For more detailed output, |^\. Failing the application|` +
 		`^` + entryLaunch + `|^` + entryRerun + `|^` + entryUpgrade)
 	// scriptPrefix is how the shell begins its own complaints.
-	scriptPrefix = regexp.MustCompile(`^\S*/launch_container\.sh: line \d+: `)
+	scriptPrefix = lazyregexp.New(`^\S*/launch_container\.sh: line \d+: `)
 	// schedulerStamp begins the scheduler's note on a queued application, and changes as the note is renewed.
-	schedulerStamp = regexp.MustCompile(`^\[\w{3} \w{3} \d\d \d\d:\d\d:\d\d \S+ \d{4}\] `)
+	schedulerStamp = lazyregexp.New(`^\[\w{3} \w{3} \d\d \d\d:\d\d:\d\d \S+ \d{4}\] `)
 )
 
 type entry struct {
@@ -40,7 +40,7 @@ type entry struct {
 func entries(diagnostics string) []entry {
 	var found []entry
 	stamp, start := "", 0
-	for _, at := range entryStamp.FindAllStringSubmatchIndex(diagnostics, -1) {
+	for _, at := range entryStamp().FindAllStringSubmatchIndex(diagnostics, -1) {
 		// An app's own log lines may begin with such a time too, but set it apart from their text.
 		if rest := diagnostics[at[1]:]; strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "[") {
 			continue
@@ -96,12 +96,12 @@ func lastExitMessage(all []entry) (words, output string) {
 }
 
 // tailHeader comes before the end of each file that a NodeManager quotes.
-var tailHeader = regexp.MustCompile(`(?m)^Last (\d+) bytes of \S+ :\n`)
+var tailHeader = lazyregexp.New(`(?m)^Last (\d+) bytes of \S+ :\n`)
 
 // withoutCutLines drops the first line of each file of which only the end is quoted, since that begins at any byte.
 func withoutCutLines(written string) string {
-	headers := tailHeader.FindAllStringSubmatch(written, -1)
-	files := tailHeader.Split(written, -1)
+	headers := tailHeader().FindAllStringSubmatch(written, -1)
+	files := tailHeader().Split(written, -1)
 	for i, header := range headers {
 		// YARN trims the diagnostics that it passes on, so a full tail may be a few bytes short.
 		size, _ := strconv.Atoi(header[1])
@@ -116,8 +116,8 @@ func withoutNoise(text string) string {
 	var kept []string
 	for line := range strings.SplitSeq(text, "\n") {
 		// Frames are dropped from the NodeManager's stack traces and the app's alike: the end of a log is short.
-		if strings.TrimSpace(line) != "" && !noise.MatchString(line) {
-			kept = append(kept, scriptPrefix.ReplaceAllString(strings.TrimRight(line, " \r"), ""))
+		if strings.TrimSpace(line) != "" && !noise().MatchString(line) {
+			kept = append(kept, scriptPrefix().ReplaceAllString(strings.TrimRight(line, " \r"), ""))
 		}
 	}
 	return strings.Join(kept, "\n")
@@ -127,7 +127,7 @@ func withoutNoise(text string) string {
 func applicationWords(diagnostics string) (words, output string) {
 	headline, container, failed := strings.Cut(diagnostics, "Failing this attempt.Diagnostics:")
 	if !failed {
-		return strings.TrimSpace(schedulerStamp.ReplaceAllString(diagnostics, "")), ""
+		return strings.TrimSpace(schedulerStamp().ReplaceAllString(diagnostics, "")), ""
 	}
 	words, output = lastExitMessage(entries(strings.TrimSpace(container)))
 	return strings.TrimSpace(strings.TrimSpace(headline) + "\n" + words), output
@@ -139,19 +139,19 @@ const MasterLogFile = "serviceam-out.txt"
 // The messages are those of ComponentInstance, ContainerLaunchService and ClientAMService.
 var (
 	// recordStart fits Hadoop's usual log4j layouts.
-	recordStart    = regexp.MustCompile(`(?m)^\d{2,4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d`)
-	instancePrefix = regexp.MustCompile(`\[COMPINSTANCE (\S+)(?: : (container_\w+))?\]`)
-	replaced       = regexp.MustCompile(`(?s)(container_\w+) completed\. Reinsert back to pending list.*? exitStatus=(-?\d+|null), diagnostics=(.*)`)
-	notReplaced    = regexp.MustCompile(`(?s) failed without retry, exitStatus=(?:null|.*?Diagnostics: (.*), ExitStatus: (-?\d+))`)
-	launchFailed   = regexp.MustCompile(`: Failed to launch container\.\n(.*)`)
-	newRevision    = regexp.MustCompile(`Upgrading service to version|Cancel service upgrade`)
-	masterFault    = regexp.MustCompile(`(?s)^[^\n]* (?:Error starting service master|Error in dispatcher thread)\n(.*)`)
+	recordStart    = lazyregexp.New(`(?m)^\d{2,4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d`)
+	instancePrefix = lazyregexp.New(`\[COMPINSTANCE (\S+)(?: : (container_\w+))?\]`)
+	replaced       = lazyregexp.New(`(?s)(container_\w+) completed\. Reinsert back to pending list.*? exitStatus=(-?\d+|null), diagnostics=(.*)`)
+	notReplaced    = lazyregexp.New(`(?s) failed without retry, exitStatus=(?:null|.*?Diagnostics: (.*), ExitStatus: (-?\d+))`)
+	launchFailed   = lazyregexp.New(`: Failed to launch container\.\n(.*)`)
+	newRevision    = lazyregexp.New(`Upgrading service to version|Cancel service upgrade`)
+	masterFault    = lazyregexp.New(`(?s)^[^\n]* (?:Error starting service master|Error in dispatcher thread)\n(.*)`)
 )
 
 // records splits a log at the lines that begin with a time.
 func records(log yarnapi.Log) []entry {
 	var found []entry
-	starts := recordStart.FindAllStringIndex(log.Text, -1)
+	starts := recordStart().FindAllStringIndex(log.Text, -1)
 	for i, start := range starts {
 		end := len(log.Text)
 		if i+1 < len(starts) {
@@ -165,7 +165,7 @@ func records(log yarnapi.Log) []entry {
 // faultInLog returns the exception that ended a master. The ResourceManager is told only its exit code.
 func faultInLog(log yarnapi.Log) string {
 	for _, record := range records(log) {
-		if match := masterFault.FindStringSubmatch(record.text); match != nil {
+		if match := masterFault().FindStringSubmatch(record.text); match != nil {
 			exception, _, _ := strings.Cut(match[1], "\n\tat ")
 			return withoutNoise(exception)
 		}
@@ -179,15 +179,15 @@ func exitsInLog(log yarnapi.Log) []Exit {
 	launchErrors := map[string]string{}
 	for _, record := range records(log) {
 		firstLine, _, _ := strings.Cut(record.text, "\n")
-		if newRevision.MatchString(firstLine) {
+		if newRevision().MatchString(firstLine) {
 			exits = nil
 		}
-		about := instancePrefix.FindStringSubmatch(firstLine)
+		about := instancePrefix().FindStringSubmatch(firstLine)
 		if about == nil {
 			continue
 		}
 		instance := about[1]
-		if match := launchFailed.FindStringSubmatch(record.text); match != nil {
+		if match := launchFailed().FindStringSubmatch(record.text); match != nil {
 			launchErrors[instance] = match[1]
 		}
 		id, status, diagnostics, found := exitInRecord(record.text, about[2])
@@ -208,11 +208,11 @@ func exitsInLog(log yarnapi.Log) []Exit {
 }
 
 func exitInRecord(record, container string) (id yarnapi.ContainerID, status, diagnostics string, found bool) {
-	if match := replaced.FindStringSubmatch(record); match != nil {
+	if match := replaced().FindStringSubmatch(record); match != nil {
 		// A cancel replaces the containers that it cannot restart. They were of the cancelled revision.
 		return yarnapi.ContainerID(match[1]), match[2], match[3], !strings.HasPrefix(match[3], "upgrade failed")
 	}
-	if match := notReplaced.FindStringSubmatch(record); match != nil {
+	if match := notReplaced().FindStringSubmatch(record); match != nil {
 		return yarnapi.ContainerID(container), match[2], match[1], true
 	}
 	return "", "", "", false

@@ -1,11 +1,11 @@
 package health
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 const (
@@ -18,14 +18,14 @@ const (
 
 var (
 	// thrown matches the first line of a Java or Python exception, also behind the words with which Spark reports one.
-	thrown = regexp.MustCompile(`^(Caused by: |Exception in thread "[^"]*" |.*User class threw exception: )?((?:[\w$]+\.)*[\w$]*(?:Exception|Error|Throwable)(?:\$\w+)?)(:.*)?$`)
-	frame  = regexp.MustCompile(`^\s+(at \S|\.\.\. \d+ (more|common frames))`)
+	thrown = lazyregexp.New(`^(Caused by: |Exception in thread "[^"]*" |.*User class threw exception: )?((?:[\w$]+\.)*[\w$]*(?:Exception|Error|Throwable)(?:\$\w+)?)(:.*)?$`)
+	frame  = lazyregexp.New(`^\s+(at \S|\.\.\. \d+ (more|common frames))`)
 	// fatal matches the lines that announce an exception as the reason for an end.
-	fatal = regexp.MustCompile(`\b(ERROR|FATAL|FAILED)\b|^Exception in thread "main"|^Error: |^Traceback \(`)
+	fatal = lazyregexp.New(`\b(ERROR|FATAL|FAILED)\b|^Exception in thread "main"|^Error: |^Traceback \(`)
 	// ofShutdown matches what threads throw while their process is ending for another reason.
-	ofShutdown  = regexp.MustCompile(`\.(Interrupted|InterruptedIO|RejectedExecution|ClosedChannel|ClosedByInterrupt|Cancellation)Exception$`)
-	outOfMemory = regexp.MustCompile(`exceeding (physical |virtual )?memory limits|beyond the '\w+' memory limit|is running beyond \w+ memory limits|java\.lang\.OutOfMemoryError`)
-	noSlots     = regexp.MustCompile(`NoResourceAvailableException|InvalidResourceRequestException`)
+	ofShutdown  = lazyregexp.New(`\.(Interrupted|InterruptedIO|RejectedExecution|ClosedChannel|ClosedByInterrupt|Cancellation)Exception$`)
+	outOfMemory = lazyregexp.New(`exceeding (physical |virtual )?memory limits|beyond the '\w+' memory limit|is running beyond \w+ memory limits|java\.lang\.OutOfMemoryError`)
+	noSlots     = lazyregexp.New(`NoResourceAvailableException|InvalidResourceRequestException`)
 )
 
 // exception is one stack trace without its frames.
@@ -42,22 +42,22 @@ func exceptionIn(text string) exception {
 	var all []exception
 	lines, announced := strings.Split(strings.ReplaceAll(text, "\r", ""), "\n"), false
 	for i := 0; i < len(lines); i++ {
-		match := thrown.FindStringSubmatch(lines[i])
+		match := thrown().FindStringSubmatch(lines[i])
 		if match == nil {
-			if strings.HasPrefix(lines[i], "Error: Could not find or load main class") && (i+1 == len(lines) || !thrown.MatchString(lines[i+1])) {
+			if strings.HasPrefix(lines[i], "Error: Could not find or load main class") && (i+1 == len(lines) || !thrown().MatchString(lines[i+1])) {
 				all = append(all, exception{class: "java.lang.ClassNotFoundException", chain: []string{lines[i]}, fatal: true}) // Java 8 names no cause.
 			} else if lines[i] != "" && lines[i][0] != ' ' && lines[i][0] != '\t' {
-				announced = fatal.MatchString(lines[i])
+				announced = fatal().MatchString(lines[i])
 			}
 			continue
 		}
 		if match[1] != "Caused by: " || len(all) == 0 || strings.HasPrefix(lines[i-1], "Error: ") {
-			all = append(all, exception{fatal: announced || fatal.MatchString(lines[i])})
+			all = append(all, exception{fatal: announced || fatal().MatchString(lines[i])})
 		}
 		// A message goes on until the first frame. With no frame near, the lines that follow are something else.
 		next := lines[i+1 : min(len(lines), i+1+maxMessageLines)]
-		more := max(0, slices.IndexFunc(next, frame.MatchString))
-		if slices.ContainsFunc(next[:more], func(line string) bool { return thrown.MatchString(line) || recordStart.MatchString(line) }) {
+		more := max(0, slices.IndexFunc(next, frame().MatchString))
+		if slices.ContainsFunc(next[:more], func(line string) bool { return thrown().MatchString(line) || recordStart().MatchString(line) }) {
 			more = 0
 		}
 		last := &all[len(all)-1]
@@ -70,7 +70,7 @@ func exceptionIn(text string) exception {
 	}
 	var best exception
 	for _, found := range all {
-		if !ofShutdown.MatchString(found.class) && (found.fatal || !best.fatal) {
+		if !ofShutdown().MatchString(found.class) && (found.fatal || !best.fatal) {
 			best = found
 		}
 	}
@@ -98,7 +98,7 @@ func (e exception) before(output string) string {
 	_, message, _ := strings.Cut(e.chain[len(e.chain)-1], ": ")
 	message, _, _ = strings.Cut(message, "\n")
 	others := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
-		return thrown.MatchString(line) || strings.Contains(said, line) || message != "" && strings.Contains(line, message)
+		return thrown().MatchString(line) || strings.Contains(said, line) || message != "" && strings.Contains(line, message)
 	})
 	return strings.TrimSpace(e.String() + "\n" + lastLines(strings.Join(others, "\n"), maxOutputAfterException))
 }
@@ -118,9 +118,9 @@ func lastLines(text string, limit int) string {
 // causeIn reads a cause from what an engine says of a failure.
 func causeIn(text string) app.Cause {
 	switch {
-	case outOfMemory.MatchString(text):
+	case outOfMemory().MatchString(text):
 		return app.CauseOutOfMemory
-	case noSlots.MatchString(text):
+	case noSlots().MatchString(text):
 		return app.CauseUnschedulable
 	}
 	return app.CauseError

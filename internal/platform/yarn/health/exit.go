@@ -3,11 +3,11 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -73,7 +73,7 @@ var exitStatuses = map[int]meaning{
 	codeNone: {app.CauseConfigError, "INVALID", "could not be launched"},
 }
 
-var missingArtifact = regexp.MustCompile(`FileNotFoundException|does not exist|changed on src filesystem|Failed to download resource|` +
+var missingArtifact = lazyregexp.New(`FileNotFoundException|does not exist|changed on src filesystem|Failed to download resource|` +
 	`Unable to find image|pull access denied|manifest unknown|[Ii]mage pull failed`)
 
 func causeOf(code *int, words string) app.Cause {
@@ -82,7 +82,7 @@ func causeOf(code *int, words string) app.Cause {
 	}
 	known, special := exitStatuses[*code]
 	switch {
-	case (!special || *code == codeNone) && missingArtifact.MatchString(words):
+	case (!special || *code == codeNone) && missingArtifact().MatchString(words):
 		return app.CauseArtifactUnavailable
 	case special:
 		return known.cause

@@ -291,9 +291,9 @@ func (e Evidence) explainMissingWorkers(facts *app.Component) {
 	case app.Troubled(facts.Problems) || placed >= *facts.Expected:
 	case e.Application.HasPendingContainers():
 		facts.Problems = append(facts.Problems, e.noRoom(fmt.Sprintf("%d of its %d workers", *facts.Expected-placed, *facts.Expected)))
-	case tooLarge.MatchString(e.MasterOutput.Text):
+	case tooLarge().MatchString(e.MasterOutput.Text):
 		problem := e.noRoom("a container of the size that its workers need")
-		problem.Detail = secrets.LogLines(strings.TrimSpace(tooLarge.FindString(e.MasterOutput.Text)))
+		problem.Detail = secrets.LogLines(strings.TrimSpace(tooLarge().FindString(e.MasterOutput.Text)))
 		facts.Problems = append(facts.Problems, problem)
 	}
 }

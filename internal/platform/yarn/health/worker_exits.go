@@ -3,18 +3,18 @@ package health
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/engine"
 	"terraform-provider-appdeploy/internal/platform/yarn/yarnapi"
 )
 
 // workerEnd matches how the masters tell of a container's end: Flink's YarnResourceManagerDriver, and Spark's YarnAllocator.
-var workerEnd = regexp.MustCompile(`(?s)(?:Container (container_\w+) (?:marked as failed|was \w+|released)[^\n]*\.\s+Exit code:\s*|` +
+var workerEnd = lazyregexp.New(`(?s)(?:Container (container_\w+) (?:marked as failed|was \w+|released)[^\n]*\.\s+Exit code:\s*|` +
 	`(container_\w+) on host: \S+ Exit status: )(-?\d+)\.\s*Diagnostics:\s*(.*)`)
 
 // workerExits gathers the workers that have failed, oldest first. No one source has them all: Spark lists only those
@@ -65,7 +65,7 @@ func wasReleased(code int, words string) bool {
 }
 
 func (e Evidence) exitToldByMaster(text string) (Exit, bool) {
-	match := workerEnd.FindStringSubmatch(text)
+	match := workerEnd().FindStringSubmatch(text)
 	if match == nil {
 		return Exit{}, false
 	}
@@ -107,4 +107,4 @@ func (e Evidence) exitOf(failure engine.Failure) Exit {
 }
 
 // tooLarge matches a master's own finding that no node takes its workers, for which it then never asks YARN.
-var tooLarge = regexp.MustCompile(`(?m)(Could not compute the container Resource|InvalidResourceRequestException).*$`)
+var tooLarge = lazyregexp.New(`(?m)(Could not compute the container Resource|InvalidResourceRequestException).*$`)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/hadoopconf"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -31,16 +31,16 @@ var (
 	})
 
 	// A name becomes that of a folder on HDFS.
-	namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`)
+	namePattern = lazyregexp.New(`^[\pL\pN_][\pL\pN_. -]*$`)
 	// YARN pastes the names of files and variables into a shell script, and Spark joins the first with commas.
-	validFileName = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.+=@-]*$`)
-	validVariable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	validUpload   = regexp.MustCompile(`^sha256:[0-9a-f]{64}/[^/]+$`)
+	validFileName = lazyregexp.New(`^[\pL\pN_.][\pL\pN_.+=@-]*$`)
+	validVariable = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	validUpload   = lazyregexp.New(`^sha256:[0-9a-f]{64}/[^/]+$`)
 )
 
 // isValidName counts by itself, since a pattern that repeats a Unicode class 200 times takes milliseconds to compile.
 func isValidName(name string) bool {
-	return utf8.RuneCountInString(name) <= 200 && namePattern.MatchString(name)
+	return utf8.RuneCountInString(name) <= 200 && namePattern().MatchString(name)
 }
 
 // Normalize names each local file by its content. digests is what app.FileReader describes.
@@ -114,7 +114,7 @@ func validate(job Job, source definition.Object, r *schema.Reader) {
 		r.Refuse(definition.Fields("runtime"), "must be the URL of the engine's jars: hdfs:///PATH, or file:///PATH if each node has them")
 	}
 	for name := range job.Env {
-		if !validVariable.MatchString(name) {
+		if !validVariable().MatchString(name) {
 			r.Refuse(definition.Fields("env", name), "is not the name of a variable")
 		}
 	}
@@ -122,12 +122,12 @@ func validate(job Job, source definition.Object, r *schema.Reader) {
 	check := func(at definition.Path, file File, named bool) {
 		switch scheme := file.scheme(); {
 		case file == "":
-		case !slices.Contains([]string{"", "hdfs", "file"}, scheme) && !validUpload.MatchString(string(file)), scheme == "hdfs" && file.Path() == "":
+		case !slices.Contains([]string{"", "hdfs", "file"}, scheme) && !validUpload().MatchString(string(file)), scheme == "hdfs" && file.Path() == "":
 			r.Refuse(at, "must be a local path or an hdfs: URL")
 		case !named:
 		case file.OnNodes():
 			r.Refuse(at, "cannot be a file: URL. A file that each node has needs no entry: open it by its path")
-		case !validFileName.MatchString(file.Name()) || strings.Trim(file.Name(), ".") == "":
+		case !validFileName().MatchString(file.Name()) || strings.Trim(file.Name(), ".") == "":
 			r.Refuse(at, "must have a name of letters, digits and _.+=@-")
 		case names[file.Name()]:
 			r.Refuse(at, "has the name of another file, and a container has them all in one folder")
@@ -180,7 +180,7 @@ func (f Format) Classify(comparison app.Comparison) app.Change {
 // Exposure shows the job's files, where it runs, and the settings that are counts or sizes.
 func (Format) Exposure(_ string, at definition.Path) app.Exposure {
 	switch {
-	case at.Is("conf", "*") && countSetting.MatchString(at[1].Field):
+	case at.Is("conf", "*") && countSetting().MatchString(at[1].Field):
 		return app.Shown
 	case at.Under("args"), at.Under("env"), at.Under("conf"):
 		return app.Hidden

@@ -1,20 +1,21 @@
 package launcher
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 var (
 	// The key tells a size from a time: "10m" is either.
-	sizeSetting = regexp.MustCompile(`^(spark\..*([mM]emory(Overhead)?|[sS]ize|Bytes|\.buffer(\.max)?)|(jobmanager|taskmanager)\.memory\..*(size|min|max))$`)
-	timeSetting = regexp.MustCompile(`^(spark|execution|restart-strategy|heartbeat|pekko|slot|pipeline)\..*([iI]nterval|[tT]imeout|delay|pause|backoff)$`)
+	sizeSetting = lazyregexp.New(`^(spark\..*([mM]emory(Overhead)?|[sS]ize|Bytes|\.buffer(\.max)?)|(jobmanager|taskmanager)\.memory\..*(size|min|max))$`)
+	timeSetting = lazyregexp.New(`^(spark|execution|restart-strategy|heartbeat|pekko|slot|pipeline)\..*([iI]nterval|[tT]imeout|delay|pause|backoff)$`)
 	// Spark reads a bare number as MiB at these keys.
-	mebibyteSetting = regexp.MustCompile(`^spark\.(driver|executor)\.memory(Overhead)?$`)
-	countSetting    = regexp.MustCompile(`^(spark\.(driver|executor)\.(memory(Overhead)?|cores|instances)|(job|task)manager\.memory\..*size|parallelism\.default|taskmanager\.numberOfTaskSlots)$`)
+	mebibyteSetting = lazyregexp.New(`^spark\.(driver|executor)\.memory(Overhead)?$`)
+	countSetting    = lazyregexp.New(`^(spark\.(driver|executor)\.(memory(Overhead)?|cores|instances)|(job|task)manager\.memory\..*size|parallelism\.default|taskmanager\.numberOfTaskSlots)$`)
 
-	quantity = regexp.MustCompile(`^(\d{1,9}) ?([a-z]+)$`)
+	quantity = lazyregexp.New(`^(\d{1,9}) ?([a-z]+)$`)
 
 	sizeUnits = []unit{{1 << 30, []string{"g", "gb"}}, {1 << 20, []string{"m", "mb"}}, {1 << 10, []string{"k", "kb"}}, {1, []string{"b"}}}
 	timeUnits = []unit{{3_600_000, []string{"h"}}, {60_000, []string{"min", "m"}}, {1000, []string{"s"}}, {1, []string{"ms"}}}
@@ -27,7 +28,7 @@ type unit struct {
 }
 
 func parseQuantity(value string, units []unit) (int64, bool) {
-	match := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(value)))
+	match := quantity().FindStringSubmatch(strings.ToLower(strings.TrimSpace(value)))
 	if match == nil {
 		return 0, false
 	}
@@ -46,12 +47,12 @@ func parseQuantity(value string, units []unit) (int64, bool) {
 func canonicalSetting(key, value string) string {
 	var units []unit
 	switch {
-	case sizeSetting.MatchString(key):
+	case sizeSetting().MatchString(key):
 		units = sizeUnits
-	case timeSetting.MatchString(key):
+	case timeSetting().MatchString(key):
 		units = timeUnits
 	}
-	if _, err := strconv.ParseUint(value, 10, 32); err == nil && mebibyteSetting.MatchString(key) {
+	if _, err := strconv.ParseUint(value, 10, 32); err == nil && mebibyteSetting().MatchString(key) {
 		value += "m"
 	}
 	amount, parsed := parseQuantity(value, units)

@@ -4,10 +4,10 @@ package launchscript
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -16,7 +16,7 @@ var (
 	escaper   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "{", `{""`, "}", `}""`, "<", `<""`)
 	unescaper = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, "$", "\\`", "`", `{""`, "{", `}""`, "}", `<""`, "<")
 	// plainWord means the same to a shell inside any quotes or none.
-	plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]*$`)
+	plainWord = lazyregexp.New(`^[\pL\pN_@%+=:,./-]*$`)
 )
 
 // Variable returns a variable's value with the secrets in, so that the process gets each exactly as it is.
@@ -33,7 +33,7 @@ func Unescape(secret string) string {
 // quoting, so no escape fits every place.
 func CheckCommand(path definition.Path, command string, values secrets.Values) error {
 	for _, name := range secrets.PlaceholderNames(command) {
-		if !plainWord.MatchString(values[name]) {
+		if !plainWord().MatchString(values[name]) {
 			return fmt.Errorf("%s: the value of %s has a space or a character that YARN's shell would act on. "+
 				"Pass it in an environment variable, which can hold any text", path, secrets.Placeholder(name))
 		}

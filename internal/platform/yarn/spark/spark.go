@@ -16,6 +16,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/yarn/launcher"
 	"terraform-provider-appdeploy/internal/platform/yarn/launchscript"
 )
@@ -72,11 +73,11 @@ func (Engine) Normalize(job launcher.Job, r *schema.Reader) {
 	}
 }
 
-var yarnJar = regexp.MustCompile(`^spark-yarn_[\d.]+-(\d+)\.`)
+var yarnJar = lazyregexp.New(`^spark-yarn_[\d.]+-(\d+)\.`)
 
 func checkRuntime(names []string) error {
 	for _, name := range names {
-		if match := yarnJar.FindStringSubmatch(name); match != nil {
+		if match := yarnJar().FindStringSubmatch(name); match != nil {
 			if major, _ := strconv.Atoi(match[1]); major < 3 {
 				return fmt.Errorf("runtime has %s, and Spark 3 or later is needed", name)
 			}
@@ -115,7 +116,7 @@ func (Engine) Launch(run launcher.Run) (launcher.Launch, error) {
 	maps.Copy(conf, defaults)
 	conf["spark.app.name"], conf["spark.yarn.maxAppAttempts"] = run.Name, strconv.Itoa(launch.Attempts)
 	for key, value := range run.Conf {
-		if name, isVariable := strings.CutPrefix(key, "spark.yarn.appMasterEnv."); isVariable && variableName.MatchString(name) {
+		if name, isVariable := strings.CutPrefix(key, "spark.yarn.appMasterEnv."); isVariable && variableName().MatchString(name) {
 			launch.Env[name] = value
 		}
 	}
@@ -133,7 +134,7 @@ func (Engine) Launch(run launcher.Run) (launcher.Launch, error) {
 	return launch, err
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazyregexp.New(`^[A-Za-z_]\w*$`)
 
 // passVariables gives the executors the job's variables, and keeps secrets off Spark's web pages and event logs.
 func passVariables(run launcher.Run, conf map[string]string) error {

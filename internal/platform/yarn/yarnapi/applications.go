@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 // The states of an application that matter here. Those before Accepted last for a moment.
@@ -25,9 +25,9 @@ const (
 )
 
 var (
-	applicationID = regexp.MustCompile(`^application_\d+_\d+$`)
+	applicationID = lazyregexp.New(`^application_\d+_\d+$`)
 	// masterLogs is where the ResourceManager links to: the NodeManager's page of the master's container.
-	masterLogs = regexp.MustCompile(`^(https?://[^/]+)/node/containerlogs/(container_[^/]+)`)
+	masterLogs = lazyregexp.New(`^(https?://[^/]+)/node/containerlogs/(container_[^/]+)`)
 )
 
 // Application is the ResourceManager's record of an application. Times are in milliseconds since 1970.
@@ -75,11 +75,11 @@ func (a Application) HasPendingContainers() bool {
 
 // Master returns the latest master's container and the base URL of its NodeManager. Both are empty before it has one.
 func (a Application) Master() (container ContainerID, node string) {
-	if match := masterLogs.FindStringSubmatch(a.AMContainerLogs); match != nil {
+	if match := masterLogs().FindStringSubmatch(a.AMContainerLogs); match != nil {
 		return ContainerID(match[2]), match[1]
 	}
 	// A gateway rewrites the link to one of its own.
-	return ContainerID(containerID.FindString(a.AMContainerLogs)), ""
+	return ContainerID(containerID().FindString(a.AMContainerLogs)), ""
 }
 
 // ApplicationFilter selects applications. Empty fields select all.
@@ -90,7 +90,7 @@ type ApplicationFilter struct {
 
 // Application returns an error that wraps app.ErrNotFound once the ResourceManager has forgotten the application.
 func (c *Client) Application(ctx context.Context, id string) (Application, error) {
-	if !applicationID.MatchString(id) {
+	if !applicationID().MatchString(id) {
 		return Application{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
 	}
 	var answer struct{ App Application }
@@ -155,7 +155,7 @@ func (c *Client) NewApplicationID(ctx context.Context) (string, error) {
 	}
 	request := httpapi.Request{Method: http.MethodPost, Path: []string{"apps", "new-application"}, Repeatable: true}
 	_, err := call(ctx, c.cluster, request, nil, &answer)
-	if err == nil && !applicationID.MatchString(answer.ID) {
+	if err == nil && !applicationID().MatchString(answer.ID) {
 		err = errors.New("YARN's answer holds no application id")
 	}
 	return answer.ID, err

@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 const (
@@ -129,7 +129,7 @@ func servicesBase(endpoint string) string { return root(endpoint) + servicesPath
 // input, and the 204 with which a Router says that it has found nothing.
 func classifyResponse(response *httpapi.Response) httpapi.Verdict {
 	switch {
-	case response.OK() && standbyNotice.Match(response.Body):
+	case response.OK() && standbyNotice().Match(response.Body):
 		return httpapi.Standby
 	case response.Status == http.StatusNoContent, response.Status == http.StatusInternalServerError && parseRefusal(response).fromServicesAPI:
 		return httpapi.Answer
@@ -137,7 +137,7 @@ func classifyResponse(response *httpapi.Response) httpapi.Verdict {
 	return httpapi.Unclassified
 }
 
-var standbyNotice = regexp.MustCompile(`^(This is standby RM|Can not find any active RM|There is no active RM)`)
+var standbyNotice = lazyregexp.New(`^(This is standby RM|Can not find any active RM|There is no active RM)`)
 
 // call sends a request with body, if any, as JSON, and decodes a successful answer into answer, if any.
 func call(ctx context.Context, api *httpapi.Client, request httpapi.Request, body, answer any) (*httpapi.Response, error) {

@@ -4,22 +4,22 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 // ContainerID reads container_[eEPOCH_]CLUSTER_APPLICATION_ATTEMPT_SEQUENCE.
 type ContainerID string
 
-var containerID = regexp.MustCompile(`container_(e\d+_)?(\d+_\d+)_(\d+)_(\d+)`)
+var containerID = lazyregexp.New(`container_(e\d+_)?(\d+_\d+)_(\d+)_(\d+)`)
 
 func (id ContainerID) parts() (epoch, application string, attempt, sequence int) {
-	match := containerID.FindStringSubmatch(string(id))
+	match := containerID().FindStringSubmatch(string(id))
 	if match == nil {
 		return "", "", 0, 0
 	}
@@ -83,7 +83,7 @@ type Log struct {
 	Modified time.Time
 }
 
-var logHeader = regexp.MustCompile(`(?s)\nLogLastModifiedTime:([^\n]*)\n.*?LogContents:\n`)
+var logHeader = lazyregexp.New(`(?s)\nLogLastModifiedTime:([^\n]*)\n.*?LogContents:\n`)
 
 // LogTail returns the last bytes of a container's log file. It works for a while after the container's end.
 func (c *Client) LogTail(ctx context.Context, node string, container ContainerID, file string, size int) (Log, error) {
@@ -99,7 +99,7 @@ func (c *Client) LogTail(ctx context.Context, node string, container ContainerID
 		return Log{}, parseRefusal(response)
 	}
 	body := string(response.Body)
-	header := logHeader.FindStringSubmatchIndex(body)
+	header := logHeader().FindStringSubmatchIndex(body)
 	if header == nil {
 		return Log{}, fmt.Errorf("%s of %s %w", file, container, app.ErrNotFound)
 	}
@@ -109,7 +109,7 @@ func (c *Client) LogTail(ctx context.Context, node string, container ContainerID
 }
 
 // logName finds the files in a NodeManager's list, whose nesting differs between Hadoop's versions.
-var logName = regexp.MustCompile(`"fileName"\s*:\s*"([^"\\/]+)"`)
+var logName = lazyregexp.New(`"fileName"\s*:\s*"([^"\\/]+)"`)
 
 // LogNames lists a container's log files. It works for a while after the container's end.
 func (c *Client) LogNames(ctx context.Context, node string, container ContainerID) ([]string, error) {
@@ -118,7 +118,7 @@ func (c *Client) LogNames(ctx context.Context, node string, container ContainerI
 		return nil, err
 	}
 	var names []string
-	for _, match := range logName.FindAllSubmatch(response.Body, -1) {
+	for _, match := range logName().FindAllSubmatch(response.Body, -1) {
 		names = append(names, string(match[1]))
 	}
 	return names, decode(response, nil)

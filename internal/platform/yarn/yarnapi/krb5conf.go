@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 
 	"github.com/jcmturner/gokrb5/v8/config"
 )
@@ -18,13 +19,13 @@ const maxIncludeDepth = 8
 
 var (
 	// includedName is MIT's rule for includedir, which passes over backups such as realm.conf.rpmsave.
-	includedName = regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
+	includedName = lazyregexp.New(`^([\w-]+|[^.].*\.conf)$`)
 	// The library acts on these settings. It refuses values of others that MIT takes, such as dns_canonicalize_hostname = fallback.
 	usedSwitches = []string{"allow_weak_crypto", "canonicalize", "dns_lookup_kdc", "forwardable", "noaddresses", "proxiable"}
 	usedDefaults = []string{"clockskew", "default_realm", "renew_lifetime", "ticket_lifetime", "udp_preference_limit"}
 	usedCiphers  = []string{"default_tgs_enctypes", "default_tkt_enctypes"}
 	// cipherGroup finds what the library does not expand in a list of ciphers: a family, DEFAULT, or a removal.
-	cipherGroup = regexp.MustCompile(`(?i)(^| )(default|aes|rc4|des3|camellia|[-+]\S+)( |$)`)
+	cipherGroup = lazyregexp.New(`(?i)(^| )(default|aes|rc4|des3|camellia|[-+]\S+)( |$)`)
 )
 
 // kerberosProfile is several krb5.conf files as MIT Kerberos merges them. The library reads one file, follows no
@@ -97,7 +98,7 @@ func (p kerberosProfile) include(directive, path string, depth int) error {
 		return nil // A krb5.conf is often copied into a container without the folder that it names.
 	}
 	for _, file := range files {
-		if err == nil && !file.IsDir() && includedName.MatchString(file.Name()) {
+		if err == nil && !file.IsDir() && includedName().MatchString(file.Name()) {
 			err = p.read(filepath.Join(path, file.Name()), depth+1)
 		}
 	}
@@ -123,7 +124,7 @@ func (p kerberosProfile) String() string {
 		case slices.Contains(usedSwitches, key):
 			on := slices.Contains([]string{"y", "yes", "true", "t", "1", "on"}, strings.ToLower(strings.Fields(value + " no")[0]))
 			lines = append(lines, fmt.Sprint(key, " = ", on))
-		case slices.Contains(usedCiphers, key) && !cipherGroup.MatchString(list):
+		case slices.Contains(usedCiphers, key) && !cipherGroup().MatchString(list):
 			lines = append(lines, key+" = "+list)
 		case slices.Contains(usedDefaults, key) && value != "0":
 			lines = append(lines, key+" = "+value)

@@ -37,7 +37,7 @@ func newProxyClient(config Config, signer httpapi.Signer) (*httpapi.Client, erro
 // classifyProxied takes everything for the master's answer, except what a standby or an expired ticket causes.
 func classifyProxied(response *httpapi.Response) httpapi.Verdict {
 	switch {
-	case standbyNotice.Match(response.Body):
+	case standbyNotice().Match(response.Body):
 		return httpapi.Standby
 	case response.Status == http.StatusUnauthorized, response.Status == http.StatusTemporaryRedirect, response.Status == http.StatusTooManyRequests:
 		return httpapi.Unclassified

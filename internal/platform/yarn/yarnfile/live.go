@@ -11,6 +11,7 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -141,10 +142,10 @@ type Tokens map[string]string
 
 var (
 	// linkVariable matches the tokens of ServiceScheduler.initGlobalTokensForSubstitute, and a secret's placeholder.
-	linkVariable = regexp.MustCompile(`\$\{(SERVICE_NAME|SERVICE_NAME\.lc|USER|DOMAIN|CLUSTER_FS_URI|CLUSTER_FS_HOST|` +
+	linkVariable = lazyregexp.New(`\$\{(SERVICE_NAME|SERVICE_NAME\.lc|USER|DOMAIN|CLUSTER_FS_URI|CLUSTER_FS_HOST|` +
 		`CLUSTER_ZK_QUORUM|SERVICE_HDFS_DIR|SERVICE_ZK_PATH)\}|\(\(secret\.[^()\s]+\)\)`)
 	// linkAddress is more lenient than a URL parser, since a host may hold a token that the cluster does not define.
-	linkAddress  = regexp.MustCompile(`^(?:([a-zA-Z][a-zA-Z0-9+.:-]*)://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#\s]+)(?::(\d{1,5}))?(?:[/?#,;]|$)`)
+	linkAddress  = lazyregexp.New(`^(?:([a-zA-Z][a-zA-Z0-9+.:-]*)://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#\s]+)(?::(\d{1,5}))?(?:[/?#,;]|$)`)
 	defaultPorts = map[string]int{"http": 80, "https": 443}
 )
 
@@ -157,7 +158,7 @@ func (t Tokens) withName(service string) Tokens {
 }
 
 func (t Tokens) expand(link string) string {
-	return linkVariable.ReplaceAllStringFunc(link, func(variable string) string {
+	return linkVariable().ReplaceAllStringFunc(link, func(variable string) string {
 		if value, known := t[strings.Trim(variable, "${}")]; known {
 			return value
 		}
@@ -173,7 +174,7 @@ func (t Tokens) expandsTo(link, expanded string) bool {
 // match reports whether a master could have expanded link to expanded, and returns the values that the tokens then have.
 func (t Tokens) match(link, expanded string) (Tokens, bool) {
 	link = t.expand(link)
-	literals := linkVariable.Split(link, -1)
+	literals := linkVariable().Split(link, -1)
 	for i, literal := range literals {
 		literals[i] = regexp.QuoteMeta(literal)
 	}
@@ -186,7 +187,7 @@ func (t Tokens) match(link, expanded string) (Tokens, bool) {
 		return nil, false
 	}
 	revealed := Tokens{}
-	for i, variable := range linkVariable.FindAllStringSubmatch(link, -1) {
+	for i, variable := range linkVariable().FindAllStringSubmatch(link, -1) {
 		if !secrets.HasPlaceholder(link) && values[i+1] != variable[0] {
 			revealed[variable[1]] = values[i+1]
 		}
@@ -225,7 +226,7 @@ func Endpoints(links map[string]string) map[string]app.Endpoint {
 	endpoints := make(map[string]app.Endpoint, len(links))
 	for label, link := range links {
 		endpoint := app.Endpoint{URL: link}
-		if address := linkAddress.FindStringSubmatch(link); address != nil {
+		if address := linkAddress().FindStringSubmatch(link); address != nil {
 			endpoint.Host = strings.Trim(address[2], "[]")
 			if port, err := strconv.Atoi(address[3]); err == nil {
 				endpoint.Ports = []int{port}

@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -140,7 +140,7 @@ func overridesAll(shared []string, wanted definition.Object) bool {
 }
 
 var (
-	versionSuffix = regexp.MustCompile(`-[rq][0-9a-f]{8}$`)
+	versionSuffix = lazyregexp.New(`-[rq][0-9a-f]{8}$`)
 	// A version becomes the name of a folder.
 	notInFolderNames = strings.NewReplacer("/", "_", ":", "_")
 )
@@ -169,10 +169,10 @@ func StaleLinksVersion(version string) string {
 
 // MayHaveStaleLinks reports whether a version comes from StaleLinksVersion.
 func MayHaveStaleLinks(version string) bool {
-	return strings.HasPrefix(versionSuffix.FindString(version), "-q")
+	return strings.HasPrefix(versionSuffix().FindString(version), "-q")
 }
 
-func plainVersion(version string) string { return versionSuffix.ReplaceAllString(version, "") }
+func plainVersion(version string) string { return versionSuffix().ReplaceAllString(version, "") }
 
 // HasVersion reports whether the service has this version, with or without a suffix.
 func (l Live) HasVersion(version string) bool { return l.normal["version"] == version }

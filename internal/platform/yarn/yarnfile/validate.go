@@ -2,13 +2,13 @@ package yarnfile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/definition/schema"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -19,10 +19,10 @@ const (
 	nameRule               = "must start with a lower-case letter, and hold only those, digits and hyphens"
 )
 
-var namePattern = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+var namePattern = lazyregexp.New(`^[a-z][a-z0-9-]*$`)
 
 // IsName reports whether a service can have this name. The Services API keeps "version" for itself.
-func IsName(name string) bool { return namePattern.MatchString(name) && name != "version" }
+func IsName(name string) bool { return namePattern().MatchString(name) && name != "version" }
 
 // validate reports at plan what the server would refuse, some of it only after storing the service.
 func validate(r *schema.Reader, service definition.Object) {
@@ -41,7 +41,7 @@ func validate(r *schema.Reader, service definition.Object) {
 	resolved := !IncludesServices(service)
 	for _, component := range components(service) {
 		path := componentPath(component)
-		if !namePattern.MatchString(nameOf(component)) {
+		if !namePattern().MatchString(nameOf(component)) {
 			r.Refuse(path.Field("name"), nameRule)
 		} else if nameOf(component) == nameOf(service) {
 			r.Refuse(path.Field("name"), "must differ from the service's name")
@@ -152,7 +152,7 @@ func warnings(document definition.Document, service definition.Object, unknown [
 		})
 	}
 	for _, component := range components(service) {
-		if command := definition.At[string](component, "launch_command"); !isDocker(component) && bareQuote.MatchString(command) {
+		if command := definition.At[string](component, "launch_command"); !isDocker(component) && bareQuote().MatchString(command) {
 			found = append(found, app.Warning{
 				Summary: fmt.Sprintf("The launch_command of %s in %s has double quotes", nameOf(component), nameOf(service)),
 				Detail:  "YARN pastes the command between double quotes of its own, which these end. Use single quotes, or put a backslash before each.",
@@ -162,7 +162,7 @@ func warnings(document definition.Document, service definition.Object, unknown [
 	return found
 }
 
-var bareQuote = regexp.MustCompile(`(^|[^\\])"`)
+var bareQuote = lazyregexp.New(`(^|[^\\])"`)
 
 func refuseIf(r *schema.Reader, broken bool, path definition.Path, format string, args ...any) {
 	if broken {
