@@ -222,8 +222,8 @@ func (c *Client) awaitStopped(ctx context.Context, ids []string) error {
 		return nil
 	}
 	poll := rollout.Poll{What: "Marathon's deployment to stop them", Passing: func(error) bool { return true }}
-	err := poll.Until(ctx, func(time.Time) (bool, error) {
-		running, err := c.readDeployments(ctx)
+	err := poll.Until(ctx, func(since time.Time) (bool, error) {
+		running, err := c.stopping.Get(ctx, since, c.readDeployments)
 		if isForbidden(err) {
 			return true, nil
 		}

@@ -56,6 +56,8 @@ type Client struct {
 	info  app.Snapshot[serverInfo]
 	list  app.Snapshot[listing]
 	queue app.Snapshot[map[string]*health.QueueEntry]
+	// stopping serves the deletes that wait for their deployments. Each asks for an answer newer than its own write.
+	stopping app.Snapshot[[]deployment]
 	// leader is the one that the latest answer named.
 	leader atomic.Value
 	demand demand

@@ -166,14 +166,19 @@ func (d *demand) prefersList(ids []string, query app.Query) bool {
 	if d.failed || !query.Waiting && !query.Since.IsZero() {
 		return !d.failed && len(ids) > worthwhile
 	}
-	now := time.Now()
+	now, firstLook := time.Now(), false
 	for _, id := range ids {
+		firstLook = firstLook || d.asked[id].IsZero()
 		d.asked[id] = now
 	}
 	if !query.Waiting {
 		return len(d.asked) > fewApps
 	}
 	maps.DeleteFunc(d.asked, func(_ string, at time.Time) bool { return now.Sub(at) > pollWindow })
+	// A wait's first look follows its own write and not the common tick, so no other wait would share its list.
+	if firstLook {
+		return len(ids) > worthwhile
+	}
 	return len(d.asked) > worthwhile
 }
 
