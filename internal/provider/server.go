@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
@@ -24,7 +25,7 @@ type frameworkServer interface {
 	tfprotov6.ListResourceServer
 }
 
-// server is the framework's server, but it answers the calls that every plan makes for an unchanged resource
+// server is the framework's server, but it answers the calls that every plan makes for an unchanged or new resource
 // by itself, with the same code. The framework would walk each nested value several times per call, in search of
 // defaults, plan modifiers and custom types. That takes most of a large plan's time, and our resources have none.
 type server struct {
@@ -34,8 +35,8 @@ type server struct {
 
 type typedResource struct {
 	servedResource
-	stateType     tftypes.Type
-	schemaVersion int64
+	stateType tftypes.Type
+	schema    schema.Schema
 }
 
 // NewServer returns the provider, to be served by protocol 6.
@@ -50,7 +51,7 @@ func newServer(p *appProvider) *server {
 	for _, r := range p.resources() {
 		var described resource.SchemaResponse
 		r.served().Schema(ctx, resource.SchemaRequest{}, &described)
-		s.resources[r.kind.typeName()] = typedResource{r.served(), described.Schema.Type().TerraformType(ctx), described.Schema.Version}
+		s.resources[r.kind.typeName()] = typedResource{r.served(), described.Schema.Type().TerraformType(ctx), described.Schema}
 	}
 	return s
 }
@@ -60,7 +61,7 @@ func newServer(p *appProvider) *server {
 // dropped the attributes that the schema lacks, and takes missing ones for null.
 func (s *server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
 	r, known := s.resources[req.TypeName]
-	if !known || req.Version != r.schemaVersion || req.RawState == nil || req.RawState.JSON == nil {
+	if !known || req.Version != r.schema.Version || req.RawState == nil || req.RawState.JSON == nil {
 		return s.frameworkServer.UpgradeResourceState(ctx, req)
 	}
 	var state map[string]json.RawMessage
@@ -122,6 +123,9 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRe
 // PlanResourceChange leaves a changed configuration to the framework, which then marks the computed values as unknown.
 func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
 	r, known := s.resources[req.TypeName]
+	if known && isCreate(req) {
+		return r.planCreate(ctx, req)
+	}
 	private, plain := decodePrivate(req.PriorPrivate)
 	before, after := req.PriorState, req.ProposedNewState
 	unchanged := before != nil && after != nil && len(before.MsgPack) > 0 && bytes.Equal(before.MsgPack, after.MsgPack)
@@ -149,10 +153,14 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanReso
 // wirePrivate is private state in the form that the framework saves.
 type wirePrivate map[string][]byte
 
-// decodePrivate also reports whether the data holds our record and nothing of the framework's, as it does after an import.
+// importMark is the framework's note, from an import to the read after it, that the identity may change. Ours always may.
+const importMark = ".import_before_read"
+
+// decodePrivate also reports whether the data holds our record, and nothing that only the framework understands.
 func decodePrivate(data []byte) (wirePrivate, bool) {
 	var private wirePrivate
 	err := json.Unmarshal(data, &private)
+	delete(private, importMark)
 	return private, err == nil && len(private) == 1+min(len(private[refreshKey]), 1) && private[recordKey] != nil
 }
 
