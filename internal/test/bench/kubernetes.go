@@ -107,7 +107,7 @@ func (b *bench) apps() {
 	b.reading("`appdeploy_apps`, %s apps", "apps.tf", b.deployments()[0].size, b.deployments())
 }
 
-func (b *bench) imports() { b.importing("%s apps", b.deployments()) }
+func (b *bench) imports() { b.importing("%s apps", "appdeploy_kubernetes_app", b.deployments()) }
 
 func (b *bench) query() {
 	b.querying("%s apps", "appdeploy_kubernetes_app", "namespace = var.namespace", b.deployments())

@@ -58,13 +58,21 @@ func (b *bench) strangers(deployed []*fleet, prepare func(f, deployed *fleet)) [
 	return fleets
 }
 
-func (b *bench) importing(apps string, deployed []*fleet) {
+func (f *fleet) writeImports(resourceType string, ids []string) {
+	var blocks strings.Builder
+	for n, id := range ids {
+		fmt.Fprintf(&blocks, "import {\n  to = %s.fleet[%d]\n  id = %s\n}\n", resourceType, n, tfcli.Quote(id))
+	}
+	f.Write("imports.tf", blocks.String())
+}
+
+func (b *bench) importing(apps, resourceType string, deployed []*fleet) {
 	fleets := b.strangers(deployed, func(f, deployed *fleet) {
-		var blocks strings.Builder
-		for address, resource := range deployed.State() {
-			fmt.Fprintf(&blocks, "import {\n  to = %s\n  id = %s\n}\n", address, tfcli.Quote(resource.ID))
+		state, ids := deployed.State(), make([]string, f.size)
+		for n := range ids {
+			ids[n] = state[fmt.Sprintf("%s.fleet[%d]", resourceType, n)].ID
 		}
-		f.Write("imports.tf", blocks.String())
+		f.writeImports(resourceType, ids)
 	})
 	b.compare(fleets, step{title: "Plan to import " + apps, run: func(f *fleet) tfcli.Result {
 		return f.Run("plan").ExpectExit(0).Expect(fmt.Sprintf("Plan: %d to import, 0 to add", f.size))
