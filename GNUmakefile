@@ -33,7 +33,7 @@ PURE_PACKAGES = $(shell go list ./... | grep -Ev '/internal/test/(acceptance|clu
 export APPDEPLOY_TEST_PROVIDER := $(PROVIDER)
 export RAPID_SEED ?= 1
 
-.PHONY: help build install snapshot release fmt lint generate check-docs harness test testacc test-histories test-install test-race fault-sweep fuzz demo bench bench-quick clean
+.PHONY: help build install snapshot release fmt lint generate check-docs harness test testacc test-histories test-install test-race fault-sweep fuzz demo bench bench-quick bench-guide clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' GNUmakefile | while read -r name text; do printf '%-14s %s\n' "$$name" "$$text"; done
@@ -115,13 +115,16 @@ demo: harness ## Deploy, break and mend an app on each platform
 	@$(if $(DEMO_KUBECONFIG),,.build/withclusters $(CLUSTERS) --) .build/demo -kubeconfig="$(DEMO_KUBECONFIG)" $(DEMOFLAGS)
 
 bench: harness ## Measure the provider beside HashiCorp's and the floor, as Markdown
-	@$(PROGRAM) terraform kubernetes-provider helm-provider >/dev/null
+	@$(PROGRAM) terraform kubernetes-provider helm-provider spark flink >/dev/null
 	@go build -o .build/ ./internal/test/bench
 	@go build -ldflags='-s -w' -o .build/floor/terraform-provider-appdeploy ./internal/test/bench/floor
 	@.build/withclusters $(CLUSTERS) -- .build/bench -floor="$(CURDIR)/.build/floor" $(BENCHFLAGS)
 
 bench-quick: ## The main rows of the benchmark, in a few minutes
 	@$(MAKE) --no-print-directory bench CLUSTERS=kubernetes BENCHFLAGS='-quick $(BENCHFLAGS)'
+
+bench-guide: ## Run the whole benchmark, and write its tables into the performance guide
+	@$(MAKE) --no-print-directory bench BENCHFLAGS='-write=docs/guides/performance.md $(BENCHFLAGS)'
 
 clean: ## Remove what was built
 	rm -rf .build dist

@@ -67,7 +67,7 @@ func rivals(fleets []*fleet) []*fleet {
 	return slices.DeleteFunc(slices.Clone(fleets), func(f *fleet) bool { return f.role == floor || f.role == tenth })
 }
 
-func (b *bench) plan() { b.compare(b.deploymentsWithPeer(), emptyPlan("%s apps")) }
+func (b *bench) plan() { b.thorough(3).compare(b.deploymentsWithPeer(), emptyPlan("%s apps")) }
 
 func (b *bench) drift() {
 	b.compare(rivals(b.deploymentsWithPeer()), step{title: "Plan that finds one of %s apps scaled from outside", run: func(f *fleet) tfcli.Result {
@@ -114,7 +114,7 @@ func (b *bench) query() {
 }
 
 func (b *bench) applyAndDestroy() {
-	b.compare(b.lineUp("appdeploy.tf", 100, b.onKubernetes, peerDeployment), firstApply("%s apps"), destroy("%s apps"))
+	b.thorough(3).compare(b.lineUp("appdeploy.tf", 100, b.onKubernetes, peerDeployment), firstApply("%s apps"), destroy("%s apps"))
 }
 
 // manifest has a small fleet, since kubernetes_manifest takes a quarter of a second for each app in a plan.
@@ -128,6 +128,15 @@ func (b *bench) bundle() {
 	b.compare(fleets, newRelease("Apply, one object changed in an app of %s"))
 }
 
+func (b *bench) largeBundle() {
+	fleets := b.lineUp("bundle.tf", 1000, func(f *fleet) {
+		f.set("lines", "100")
+		b.deployOnKubernetes(f)
+	})
+	b.compare(fleets, emptyPlan("an app of %s objects of 100 lines"))
+	b.compare(fleets, newRelease("Apply, one object changed in an app of %s objects of 100 lines"))
+}
+
 func (b *bench) largeSecret() {
 	configMap := contender{name: "appdeploy, with a ConfigMap", config: "large_value.tf", vars: map[string]string{"kind": "ConfigMap"}}
 	b.compare(b.lineUp("large_value.tf", 300, b.deployOnKubernetes, configMap), emptyPlan("an app with a Secret of %s kB"))
@@ -139,9 +148,9 @@ func (b *bench) start() {
 	if b.baseline != "" {
 		others = append(others, contender{name: "appdeploy " + b.baselineName, config: "appdeploy.tf", provider: buildIn(b.baseline)})
 	}
-	patient := *b
-	patient.runs *= 8
-	patient.compare(b.lineUp("appdeploy.tf", 1, b.deployOnKubernetes, others...), emptyPlan("%s app"))
+	many := b.thorough(2)
+	many.runs *= 8
+	many.compare(b.lineUp("appdeploy.tf", 1, b.deployOnKubernetes, others...), emptyPlan("%s app"))
 }
 
 // helm compares with both plans of helm_release. Only that with the experiment looks at the live objects.

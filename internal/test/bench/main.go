@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{"import", false, (*bench).imports},
 	{"query", false, (*bench).query},
 	{"bundle", true, (*bench).bundle},
+	{"large", false, (*bench).largeBundle},
 	{"secret", true, (*bench).largeSecret},
 	{"apply", true, (*bench).applyAndDestroy},
 	{"manifest", false, (*bench).manifest},
@@ -77,7 +78,7 @@ func main() {
 	}
 	var s settings
 	flag.IntVar(&s.runs, "runs", 5, "the most runs of a command")
-	flag.DurationVar(&s.budget, "budget", 10*time.Second, "a contender gets no further run once it has taken this long in a row")
+	flag.DurationVar(&s.budget, "budget", 6*time.Second, "a contender gets no further run of a command once its runs have taken this long")
 	flag.BoolVar(&s.peers, "peers", true, "measure the other providers too")
 	flag.BoolVar(&s.alone, "alone", false, "measure ours alone: no other provider, floor or small size")
 	flag.BoolVar(&s.requests, "requests", false, "count our requests by kind")
@@ -144,6 +145,13 @@ func run(s settings, chosen []scenario, guide string) error {
 		return err
 	}
 	return writeGuide(guide, made)
+}
+
+// thorough multiplies the budget, for the rows that matter most.
+func (b *bench) thorough(times int) *bench {
+	more := *b
+	more.budget *= time.Duration(times)
+	return &more
 }
 
 // apart runs steps with clean-ups of their own, so that what they started does not weigh on the next scenario.

@@ -38,7 +38,7 @@ type entry struct {
 }
 
 // compare lets the fleets take turns, so that a slow moment of the machine hits them alike. In its turn a fleet runs
-// all the steps. It drops out when it has used up its time, which gives a fast command many runs and a slow one few.
+// all the steps. It drops out when it has used up its budget, which gives a fast command many runs and a slow one few.
 func (b *bench) compare(fleets []*fleet, steps ...step) {
 	results := make([]result, len(steps))
 	for i, step := range steps {
