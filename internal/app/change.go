@@ -39,6 +39,8 @@ type Comparison struct {
 	// To is what is wanted. At ignored paths, To's Normal already holds From's values.
 	From, To  Spec
 	Operation Operation
+	// RollbackHooks is true in the rollback of a failed update, whose plan has named them.
+	RollbackHooks bool
 	// Diffs holds, by key, the differences of the objects that both have. When
 	// secrets are to be written again, each placeholder's path is Changed. An object
 	// that was deleted from outside is compared with the form that was last written.

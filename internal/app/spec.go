@@ -26,7 +26,11 @@ type Object struct {
 	Wave int
 	// InstallWaves and UpgradeWaves replace Wave for a hook that is written twice, or at other times in an install than in an upgrade.
 	InstallWaves, UpgradeWaves []int
-	// RunsOnce marks a job, which a rollback must not run again.
+	// RollbackWaves is set for a hook that a rollback runs.
+	RollbackWaves []int
+	// AlwaysAwaited marks a hook that is waited for, and deleted by its policy, also where the wait is off.
+	AlwaysAwaited bool
+	// RunsOnce marks a job, which a rollback must not run again unless it has RollbackWaves.
 	RunsOnce bool
 }
 
@@ -52,6 +56,8 @@ func (o Object) WavesIn(operation Operation) []int {
 	switch {
 	case operation == OperationInstall && o.InstallWaves != nil:
 		return o.InstallWaves
+	case operation == OperationRollback && o.RollbackWaves != nil:
+		return o.RollbackWaves
 	case operation > OperationInstall && o.UpgradeWaves != nil:
 		return o.UpgradeWaves
 	}

@@ -78,7 +78,7 @@ func (d *deployment) run(ctx context.Context) error {
 			return err
 		}
 		d.wroteAll = i == len(groups)-1
-		if err := d.await(ctx, slices.Concat(later, leaving)); err != nil {
+		if err := d.await(ctx, keys, slices.Concat(later, leaving)); err != nil {
 			d.finish(ctx, false)
 			return err
 		}
@@ -99,7 +99,8 @@ func (d *deployment) run(ctx context.Context) error {
 // finish needs a wait, since without one nothing is known to have ended.
 func (d *deployment) finish(ctx context.Context, succeeded bool) {
 	finisher, ok := d.client.(app.Finisher)
-	if !ok || !d.request.Wanted.Wait.Enabled || ctx.Err() != nil {
+	awaitsHooks := slices.ContainsFunc(d.work.wanted.Objects, func(object app.Object) bool { return object.AlwaysAwaited })
+	if !ok || !d.request.Wanted.Wait.Enabled && !awaitsHooks || ctx.Err() != nil {
 		return
 	}
 	memo, err := finisher.Finish(ctx, d.state.ref(d.attempted), succeeded)
@@ -165,28 +166,49 @@ func (d *deployment) advance(written, unsure []string) {
 	}
 }
 
-func (d *deployment) await(ctx context.Context, later []string) error {
-	if !d.request.Wanted.Wait.Enabled {
-		return nil
-	}
+func (d *deployment) await(ctx context.Context, wave, later []string) error {
 	skip := setOf(later)
 	maps.Copy(skip, d.skip)
-	var err error
-	d.wait, err = rollout.Wait(ctx, rollout.Watch{
-		Options: d.request.Wanted.Wait, Skip: skip, Steady: d.steady,
-		Observe: func(ctx context.Context, since time.Time) (app.Observation, error) {
-			observation, err := d.client.Observe(ctx, d.state.ref(d.attempted), app.Query{Since: since, Waiting: true, Redactor: d.redactor})
-			if err == nil {
-				d.state.Record.remember(observation.Memo)
-				d.keepUnrepeated(observation.Warnings)
-			}
-			return observation, err
-		},
-	})
+	watch := rollout.Watch{Options: d.request.Wanted.Wait, Skip: skip, Steady: d.steady}
+	if watch.Options.Enabled {
+		return d.watch(ctx, watch)
+	}
+	hooks := map[string]bool{}
+	for _, object := range only(d.work.wanted, wave).Objects {
+		if object.AlwaysAwaited && object.RunsOnce && d.work.change.Objects[object.Key] >= app.ActionUpdate {
+			hooks[object.Key] = true
+		}
+	}
+	if len(hooks) == 0 {
+		return nil
+	}
+	for _, key := range d.attempted.Keys() {
+		skip[key] = skip[key] || !hooks[key]
+	}
+	watch.Done = func(observation app.Observation) bool {
+		return !observation.Gone && !slices.ContainsFunc(observation.Facts.Components, func(c app.Component) bool { return hooks[c.Key] && c.Phase != app.PhaseCompleted })
+	}
+	err := d.watch(ctx, watch)
+	if err == nil {
+		d.wait = rollout.Result{} // Later waves are written with no look at them.
+	}
+	return err
+}
+
+func (d *deployment) watch(ctx context.Context, watch rollout.Watch) (err error) {
+	watch.Observe = func(ctx context.Context, since time.Time) (app.Observation, error) {
+		observation, err := d.client.Observe(ctx, d.state.ref(d.attempted), app.Query{Since: since, Waiting: true, Redactor: d.redactor})
+		if err == nil {
+			d.state.Record.remember(observation.Memo)
+			d.keepUnrepeated(observation.Warnings)
+		}
+		return observation, err
+	}
+	d.wait, err = rollout.Wait(ctx, watch)
 	if d.wait.Last != nil {
 		d.warnings = append(d.warnings, d.wait.Last.Warnings...)
 		for _, component := range d.wait.Last.Facts.Components {
-			d.steady[component.Key] = d.steady[component.Key] || err == nil && !skip[component.Key]
+			d.steady[component.Key] = d.steady[component.Key] || err == nil && !watch.Skip[component.Key]
 		}
 	}
 	return err

@@ -130,6 +130,10 @@ func (d *deployment) prepareRollback(ctx context.Context) (*deployment, rollback
 			w.classify(r.Format)
 		}
 	}
+	// Helm runs them also where a pre-upgrade hook has failed, and so no object has changed.
+	if w.comparison.RollbackHooks = len(rollbackHooks(target.spec)) > 0; w.comparison.RollbackHooks {
+		w.classify(r.Format)
+	}
 	switch {
 	case !w.writes():
 		return nil, target, errors.New("all that can go back already has the last healthy definition")
@@ -185,6 +189,36 @@ func (r *Resource) rollbackWarning(prior State, w work) []app.Warning {
 	if obstacle := rollbackObstacle(h, w); obstacle != "" {
 		return []app.Warning{{Summary: "This change cannot be rolled back", Detail: "rollback_on_failure will not act on " + name + ": " + obstacle + "."}}
 	}
+	return append(r.rollbackHookWarning(prior, w), r.olderReleaseWarning(prior, w)...)
+}
+
+func rollbackHooks(spec app.Spec) (keys []string) {
+	for _, object := range spec.Objects {
+		if object.RollbackWaves != nil {
+			keys = append(keys, object.Key)
+		}
+	}
+	return keys
+}
+
+// rollbackHookWarning names the hooks of the last healthy release, which are those that Helm's rollback runs too.
+func (r *Resource) rollbackHookWarning(prior State, w work) []app.Warning {
+	good, spec := prior.Record.history.good, w.comparison.From
+	if good != prior.release() {
+		spec, _ = Normalize(r.Format, good.Definition, good.Scope, prior.Record.Memo) // The rollback reports an error.
+	}
+	hooks := rollbackHooks(spec)
+	if len(hooks) == 0 {
+		return nil
+	}
+	return []app.Warning{{
+		Summary: "A rollback of " + nameOf(prior.ID) + " runs hooks",
+		Detail:  "If the apply fails, rollback_on_failure also runs these:\n" + listLines(hooks),
+	}}
+}
+
+func (r *Resource) olderReleaseWarning(prior State, w work) []app.Warning {
+	name, h := nameOf(prior.ID), prior.Record.history
 	if h.good == prior.release() {
 		return nil
 	}

@@ -21,7 +21,7 @@ type rollbackTarget struct {
 }
 
 // rollbackTarget works out where to go from running, which the failed work has left. A rollback
-// runs no job again, and neither deletes nor recreates what holds data, whatever allow_data_loss says.
+// runs no job again but its own hooks, and neither deletes nor recreates what holds data, whatever allow_data_loss says.
 func (r *Resource) rollbackTarget(good release, failed work, running app.Spec, memo app.Memo) (rollbackTarget, error) {
 	goodSpec, err := Normalize(r.Format, good.Definition, good.Scope, memo)
 	t := rollbackTarget{release: good, spec: goodSpec}
@@ -31,6 +31,8 @@ func (r *Resource) rollbackTarget(good release, failed work, running app.Spec, m
 		now, exists := current[object.Key]
 		untouched := len(failed.comparison.Diffs[object.Key]) == 0 && definition.Equal(before[object.Key].Normal, object.Normal)
 		switch {
+		case object.RunsOnce && object.RollbackWaves != nil:
+			t.spec.Objects = append(t.spec.Objects, object)
 		case !exists && object.RunsOnce:
 			t.edited = true
 		case !exists || definition.Equal(now.Normal, object.Normal):

@@ -4,10 +4,11 @@ import (
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
+	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
 // ReleaseAnnotation names the Helm release that an object is part of.
-const ReleaseAnnotation = "meta.helm.sh/release-name"
+const ReleaseAnnotation = manifest.ReleaseAnnotation
 
 // ClaimOn reports whether a resource manages a live object, and whether one has left it behind.
 func ClaimOn(tree definition.Object) (claimed, released bool) {

@@ -30,6 +30,12 @@ func (m *memo) setHook(key string, state manifest.HookState) {
 	put(&m.Hooks, key, state)
 }
 
+// isUnfinishedRollback reports a hook that a failed rollback has left. No later apply finishes a rollback, so none may wait for it.
+func isUnfinishedRollback(object app.Object, state manifest.HookState) bool {
+	hook, _ := manifest.HookOf(object.Normal)
+	return hook.OnlyRollsBack() && state != "" && (hook.RunsToEnd || state == manifest.HookPending)
+}
+
 func (r *release) skipsHook(object app.Object) bool {
 	runs, listed := r.hooks[object.Key]
 	return listed && !runs
@@ -38,6 +44,11 @@ func (r *release) skipsHook(object app.Object) bool {
 // noteHooks records what a wave has done with its hooks, and which hooks are still to come, so that
 // the apply after a failed one runs those although their definitions have not changed.
 func (r *release) noteHooks() {
+	for _, object := range r.Comparison.To.Objects {
+		if object.RollbackWaves != nil && !r.Comparison.RollbackHooks && isUnfinishedRollback(object, r.notes.Hooks[object.Key]) {
+			r.notes.setHook(object.Key, manifest.HookSkipped)
+		}
+	}
 	for key, runs := range r.hooks {
 		switch state, inWave := r.notes.Hooks[key], slices.Contains(r.Keys, key); {
 		case runs && !inWave && slices.Contains(r.Later, key):
@@ -106,7 +117,7 @@ func (m *memo) hasDueHook() bool {
 // keeps those that succeeded, since the hook that failed may need them for its next run.
 func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.Memo, error) {
 	notes := readMemo(ref.Memo)
-	var keys []string
+	var keys, abandoned []string
 	for _, object := range ref.Spec.Objects {
 		hook, _ := manifest.HookOf(object.Normal)
 		base, _ := c.baselines.get(object.Key)
@@ -117,8 +128,11 @@ func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.M
 		if due && base.written && tierOf(object) > tierDefinition && (manifest.Format{}).StoredData(object, ref.Memo) == "" {
 			keys = append(keys, object.Key)
 		}
+		if !succeeded && isUnfinishedRollback(object, state) {
+			abandoned = append(abandoned, object.Key)
+		}
 	}
-	if len(keys) == 0 {
+	if len(keys)+len(abandoned) == 0 {
 		return nil, nil
 	}
 	for _, key := range keys {
@@ -127,6 +141,12 @@ func (c *Client) Finish(ctx context.Context, ref app.Ref, succeeded bool) (app.M
 		if notes.Hooks[key] != manifest.HookFailed {
 			notes.setHook(key, "")
 		}
+	}
+	for _, key := range abandoned {
+		notes.setHook(key, manifest.HookSkipped)
+	}
+	if len(keys) == 0 {
+		return app.WriteMemo(notes), nil
 	}
 	return app.WriteMemo(notes), c.Delete(ctx, app.Deletion{Ref: ref, Keys: keys})
 }

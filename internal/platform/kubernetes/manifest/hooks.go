@@ -18,6 +18,8 @@ const (
 	argoHookAnnotation   = "argocd.argoproj.io/hook"
 	helmPolicyAnnotation = "helm.sh/hook-delete-policy"
 	argoPolicyAnnotation = "argocd.argoproj.io/hook-delete-policy"
+	// ReleaseAnnotation names the Helm release that an object is part of. Only a chart that the provider renders has it on hooks.
+	ReleaseAnnotation = "meta.helm.sh/release-name"
 	// maxGeneratedPrefix is where the API server cuts a generateName, so that five more characters fit in a label.
 	maxGeneratedPrefix = 58
 )
@@ -46,6 +48,8 @@ var hookEvents = map[string]struct {
 	"postsync":     {phaseAfter, true, true},
 }
 
+var rollbackEvents = map[string]phase{"pre-rollback": phaseBefore, "post-rollback": phaseAfter}
+
 // runKinds are the kinds that a hook makes anew for each run.
 var runKinds = []string{kindJob, kindPod, "Workflow.argoproj.io", "AnalysisRun.argoproj.io", "PipelineRun.tekton.dev", "TaskRun.tekton.dev"}
 
@@ -58,8 +62,10 @@ type Hook struct {
 	DeleteOnSuccess, DeleteOnFailure bool
 
 	fromHelm bool
-	// install and upgrade hold the phases in which it runs, in order.
-	install, upgrade []phase
+	// ofRelease is true in a chart, and false in rendered output.
+	ofRelease bool
+	// install, upgrade and rollback hold the phases in which it runs, in order.
+	install, upgrade, rollback []phase
 }
 
 // HookOf reports false for an ordinary object.
@@ -71,7 +77,11 @@ func HookOf(object definition.Object) (Hook, bool) {
 	if hook.Events == "" {
 		return Hook{}, false
 	}
+	hook.ofRelease = hook.fromHelm && annotation(object, ReleaseAnnotation) != ""
 	for name := range strings.SplitSeq(strings.ToLower(hook.Events), ",") {
+		if at, found := rollbackEvents[strings.TrimSpace(name)]; found && hook.ofRelease {
+			hook.rollback = append(hook.rollback, at)
+		}
 		event := hookEvents[strings.TrimSpace(name)]
 		if event.install {
 			hook.install = append(hook.install, event.phase)
@@ -80,9 +90,10 @@ func HookOf(object definition.Object) (Hook, bool) {
 			hook.upgrade = append(hook.upgrade, event.phase)
 		}
 	}
-	slices.Sort(hook.install)
-	slices.Sort(hook.upgrade)
-	hook.install, hook.upgrade = slices.Compact(hook.install), slices.Compact(hook.upgrade)
+	for _, phases := range []*[]phase{&hook.install, &hook.upgrade, &hook.rollback} {
+		slices.Sort(*phases)
+		*phases = slices.Compact(*phases)
+	}
 	hook.RunsToEnd = slices.Contains(runKinds, KeyOf(object).GroupKind())
 	// Helm writes hook-succeeded where Argo CD writes HookSucceeded.
 	policies := strings.ToLower(strings.ReplaceAll(annotation(object, policy), "-", ""))
@@ -90,9 +101,14 @@ func HookOf(object definition.Object) (Hook, bool) {
 	return hook, true
 }
 
-// deploys is false of a hook for tests, deletions or rollbacks alone.
+// deploys is false of a hook for tests or deletions alone, and in rendered output also of one for rollbacks.
 func (h Hook) deploys() bool {
-	return len(h.install)+len(h.upgrade) > 0
+	return len(h.install)+len(h.upgrade)+len(h.rollback) > 0
+}
+
+// OnlyRollsBack reports a hook that no install or upgrade runs.
+func (h Hook) OnlyRollsBack() bool {
+	return len(h.rollback) > 0 && len(h.install)+len(h.upgrade) == 0
 }
 
 // nameHooks gives a name to each hook that has only a generateName, since an object needs the same key in every plan.
@@ -182,11 +198,18 @@ func (c classifier) planHooks() HookPlan {
 		// What a Job needs is an ordinary object once it is there. So is a Job that has not ended.
 		present := state == HookWritten && known
 		switch {
+		case c.RollbackHooks && len(hook.rollback) > 0:
+			if hook.RunsToEnd || !present {
+				plan[object.Key] = true
+			}
 		case c.Operation == app.OperationRollback:
 			if !present && state != HookFailed {
 				plan[object.Key] = false
 			}
 		case c.Operation == app.OperationInstall && len(hook.install) == 0:
+			plan[object.Key] = false
+		case hook.OnlyRollsBack() && (hook.RunsToEnd || state != HookWritten):
+			// A rollback hook that has failed, or was not reached, has no place in an upgrade.
 			plan[object.Key] = false
 		case state == HookPending || state == HookFailed:
 			plan[object.Key] = true

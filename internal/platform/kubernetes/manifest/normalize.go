@@ -210,7 +210,7 @@ func (n *normalizer) add(manifest definition.Document, positions map[string]int)
 	}
 	key = KeyOf(source)
 	hook, _ := HookOf(source)
-	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob || hook.RunsToEnd}
+	object := app.Object{Key: key.String(), Source: source, Origin: manifest, RunsOnce: key.builtin() == kindJob || hook.RunsToEnd, AlwaysAwaited: hook.ofRelease}
 	object.Normal = n.memo.Records[object.Key].withoutAssigned(reduceObject(source, slotOf(source)))
 
 	position, repeated := positions[object.Key]

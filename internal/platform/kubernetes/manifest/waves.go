@@ -31,11 +31,11 @@ func compareTurns(a, b turn) int {
 // assignWaves numbers the objects by their annotations, and puts hooks before and after all of those.
 func (n *normalizer) assignWaves() {
 	objects := n.spec.Objects
-	install, upgrade := make([][]turn, len(objects)), make([][]turn, len(objects))
+	install, upgrade, rollback := make([][]turn, len(objects)), make([][]turn, len(objects)), make([][]turn, len(objects))
 	all := []turn{{}}
 	for i, object := range objects {
-		install[i], upgrade[i] = n.turnsOf(object)
-		all = append(append(all, install[i]...), upgrade[i]...)
+		install[i], upgrade[i], rollback[i] = n.turnsOf(object)
+		all = append(append(append(all, install[i]...), upgrade[i]...), rollback[i]...)
 	}
 	slices.SortFunc(all, compareTurns)
 	all = slices.Compact(all)
@@ -53,7 +53,8 @@ func (n *normalizer) assignWaves() {
 	}
 	for i := range objects {
 		object, onInstall, onUpgrade := &objects[i], number(install[i]), number(upgrade[i])
-		waves := slices.Concat(onInstall, onUpgrade)
+		object.RollbackWaves = number(rollback[i])
+		waves := slices.Concat(onInstall, onUpgrade, object.RollbackWaves)
 		if object.Wave = slices.Min(waves); object.Wave != slices.Max(waves) {
 			object.InstallWaves, object.UpgradeWaves = onInstall, onUpgrade
 		}
@@ -61,10 +62,10 @@ func (n *normalizer) assignWaves() {
 	advancePrerequisites(objects)
 }
 
-func (n *normalizer) turnsOf(object app.Object) (install, upgrade []turn) {
+func (n *normalizer) turnsOf(object app.Object) (install, upgrade, rollback []turn) {
 	hook, isHook := HookOf(object.Source)
 	if !isHook || annotation(object.Source, waveAnnotation) != "" {
-		return []turn{{weight: n.weightOf(object, waveAnnotation, argoWaveAnnotation)}}, nil
+		return []turn{{weight: n.weightOf(object, waveAnnotation, argoWaveAnnotation)}}, nil, nil
 	}
 	weight := n.weightOf(object, helmWeightAnnotation, argoWaveAnnotation)
 	turns := func(phases []phase) (turns []turn) {
@@ -80,7 +81,7 @@ func (n *normalizer) turnsOf(object app.Object) (install, upgrade []turn) {
 		}
 		return turns
 	}
-	return turns(hook.install), turns(hook.upgrade)
+	return turns(hook.install), turns(hook.upgrade), turns(hook.rollback)
 }
 
 func (n *normalizer) weightOf(object app.Object, name, fallback string) int {
