@@ -2,9 +2,8 @@ package provider
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,13 +17,6 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-// refreshKey holds, in private state, a token of the last refresh. It is all that a plan shares with the one that Terraform makes again at apply.
-const refreshKey = "refresh"
-
-func (helmSource) refreshed(ctx context.Context, s *step) {
-	s.diagnostics.Append(s.private.SetKey(ctx, refreshKey, []byte(strconv.Quote(rand.Text())))...)
-}
-
 // helmStep is a step of a release.
 type helmStep struct{ *step }
 
@@ -34,34 +26,13 @@ func (s helmStep) client() (*helm.Client, error) {
 	return client, err
 }
 
-// pinKey is empty where no refresh has come first.
-func (s helmStep) pinKey(ctx context.Context) string {
-	token, _ := s.private.GetKey(ctx, refreshKey)
-	if s.saved == nil || len(token) == 0 {
-		return ""
-	}
-	return fmt.Sprint(string(token), chartReference(s.config))
-}
-
 // keeps reports whether the plan leaves these attributes as an apply has saved them.
 func (s helmStep) keeps(names ...string) bool {
 	return isSet(s.saved["chart_digest"]) && !slices.ContainsFunc(names, func(name string) bool { return !s.planned[name].Equal(s.saved[name]) })
 }
 
-// chart returns the one that the first plan chose, or the one deployed if its version cannot move, before it asks a server.
-func (s helmStep) chart(ctx context.Context, store *helm.Store) (*helm.Chart, error) {
-	reference := chartReference(s.config)
-	var found *helm.Chart
-	if key := s.pinKey(ctx); key != "" {
-		found = store.Pinned(ctx, key)
-	}
-	if found == nil && reference.Fixed() && s.keeps("chart", "repository", "version") {
-		found = store.Cached(ctx, textOf(s.saved["chart_digest"]))
-	}
-	if found != nil {
-		return found, nil
-	}
-	return store.Find(ctx, reference)
+func (s helmStep) describeChart(chart *helm.Chart) {
+	s.planned["chart_version"], s.planned["app_version"], s.planned["chart_digest"] = text(chart.Version), optionalText(chart.AppVersion), text(chart.Digest)
 }
 
 func (s helmStep) release(arguments attributes, chart *helm.Chart) (helm.Release, error) {
@@ -71,7 +42,7 @@ func (s helmStep) release(arguments attributes, chart *helm.Chart) (helm.Release
 		Revision: max(1, intOf(s.saved["revision"])), SecretsVersion: strconv.Itoa(intOf(arguments["secrets_wo_version"])),
 		SkipCRDs: flagOf(arguments["skip_crds"]), SkipHooks: flagOf(arguments["disable_webhooks"]),
 	}
-	s.planned["chart_version"], s.planned["app_version"], s.planned["chart_digest"] = text(chart.Version), optionalText(chart.AppVersion), text(chart.Digest)
+	s.describeChart(chart)
 	given := readSecrets(s.config)
 	if missing := given.Values.Lacking(secrets.NamesIn(values)); err == nil && !given.Pending && len(missing) > 0 {
 		err = &lifecycle.Error{
@@ -85,12 +56,13 @@ func (s helmStep) release(arguments attributes, chart *helm.Chart) (helm.Release
 func (helmSource) plan(ctx context.Context, current *step, shared func(string)) error {
 	s := helmStep{current}
 	if s.saved != nil && allKnown(s.config, "name", "namespace") && releaseName(s.config) != releaseName(s.saved) {
-		if s.replacedBy = "namespace"; !s.config["name"].Equal(s.saved["name"]) {
-			s.replacedBy = "name"
-		}
+		s.planRename(ctx)
 		return nil
 	}
-	if !allKnown(s.config, helmArguments...) || !s.config["secrets_wo_version"].IsKnown() {
+	if s.saved == nil {
+		defer s.planSuccessor(ctx)
+	}
+	if !allKnown(s.config, "name", "namespace", "chart", "repository", "version") {
 		return nil
 	}
 	s.planned["id"] = text(releaseName(s.config).String())
@@ -98,12 +70,21 @@ func (helmSource) plan(ctx context.Context, current *step, shared func(string)) 
 	if err != nil {
 		return err
 	}
-	client, noCluster := s.client()
 	var chart *helm.Chart
 	if store != nil {
 		chart, err = s.chart(ctx, store)
 	}
-	if (chart == nil || errors.Is(noCluster, lifecycle.ErrSettingsUnknown)) && s.keeps(helmArguments...) {
+	if !allKnown(s.config, helmArguments...) || !s.config["secrets_wo_version"].IsKnown() {
+		// The objects are left to the apply. So is a chart that cannot be read yet, since an earlier resource may make it.
+		if chart != nil {
+			s.describeChart(chart)
+			s.pin(ctx, store, chart, true)
+		}
+		return nil
+	}
+	_, noCluster := s.client()
+	switch {
+	case (chart == nil || errors.Is(noCluster, lifecycle.ErrSettingsUnknown)) && s.keeps(helmArguments...):
 		// terraform destroy plans the configuration first, and must not need the chart.
 		if err != nil {
 			s.diagnostics.AddWarning("The chart of "+s.prior.ID+" cannot be read", "This plan takes it for unchanged, since its arguments are. The cause: "+err.Error())
@@ -113,10 +94,23 @@ func (helmSource) plan(ctx context.Context, current *step, shared func(string)) 
 		}
 		s.planShared(s.prior.Record.Applied, nil, shared)
 		return nil
-	}
-	if chart == nil {
+	case err != nil && s.planWithoutChart(store, err):
+		return nil
+	case chart == nil:
 		return err
 	}
+	if err = s.planObjects(ctx, chart, shared); err == nil {
+		s.pin(ctx, store, chart, s.changes())
+	}
+	return err
+}
+
+func (s helmStep) changes() bool {
+	return !s.keeps(slices.Collect(maps.Keys(s.planned))...)
+}
+
+func (s helmStep) planObjects(ctx context.Context, chart *helm.Chart, shared func(string)) error {
+	client, noCluster := s.client()
 	release, err := s.release(s.config, chart)
 	switch {
 	case err != nil || errors.Is(noCluster, lifecycle.ErrSettingsUnknown):
@@ -136,11 +130,8 @@ func (helmSource) plan(ctx context.Context, current *step, shared func(string)) 
 	}
 	s.planned["revision"], s.origins = number(release.Revision), rendered.Files
 	s.planShared(rendered.Definition, secrets.NamesIn(release.Values), shared)
-	if key := s.pinKey(ctx); !s.keeps(slices.Collect(maps.Keys(s.planned))...) {
+	if s.changes() {
 		report(s.diagnostics, "", rendered.Warnings, nil)
-		if key != "" {
-			store.Pin(key, chart)
-		}
 	}
 	return nil
 }
@@ -200,16 +191,16 @@ func (helmSource) apply(ctx context.Context, current *step, shared func(string, 
 	if err = errors.Join(noCluster, err); err != nil {
 		return err
 	}
-	planned := textOf(s.planned["chart_digest"])
-	chart := store.Cached(ctx, planned)
-	if chart == nil {
-		if chart, err = store.Find(ctx, chartReference(s.planned)); err != nil {
-			return err
-		}
+	if s.planned["chart_digest"].IsNull() {
+		return errNoChartPlanned
 	}
-	if planned != "" && chart.Digest != planned {
-		return errors.New("the chart has changed since the plan, so nothing was written: plan again")
+	chart, err := plannedChart(ctx, store, chartReference(s.planned), textOf(s.planned["chart_digest"]))
+	if err != nil {
+		return err
 	}
+	pinKey, lastKey := s.pinKeys(ctx)
+	store.Unpin(pinKey)
+	store.Unpin(lastKey)
 	release, err := s.release(s.planned, chart)
 	if err != nil {
 		return err
@@ -258,13 +249,18 @@ func (helmSource) imported(ctx context.Context, current *step) error {
 	chart := record.Chart.Metadata
 	s.result["name"], s.result["namespace"], s.result["revision"] = text(name.Release), text(name.Namespace), number(record.Revision)
 	s.result["chart_version"], s.result["app_version"] = text(chart.Version), optionalText(chart.AppVersion)
-	if s.result["chart"].IsNull() {
-		s.result["chart"], s.result["version"] = text(chart.Name), text(chart.Version)
+	if !s.result["chart"].IsNull() {
+		return nil // It has come with a move, as have the values.
 	}
-	// Terraform writes no sensitive argument into a configuration, so values would not do. An import
-	// gets neither: its plan would print set, and the record does not say which values were sensitive.
-	if s.querying {
-		s.result["set"] = settingsValue(record.Settings(name))
+	s.result["chart"], s.result["version"] = text(chart.Name), text(chart.Version)
+	// The plan of an import would print set, and the record does not say which values were sensitive. See GenerateResourceConfig.
+	settings := record.Settings(name)
+	if s.querying || len(settings) == 0 {
+		s.result["set"] = settingsValue(settings)
+		return nil
 	}
-	return nil
+	values, err := helm.MergeValues(nil, settings)
+	document, unwritable := json.Marshal(values)
+	s.result["values"] = listValue(tftypes.String, []string{string(document)}, text)
+	return errors.Join(err, unwritable)
 }

@@ -10,16 +10,20 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/helm"
 )
 
-// destroy leaves the record, and runs no hook, in a replace: that keeps the release's stored data, and so needs its passwords.
+// destroy is also the delete of a replace. That leaves the record to a successor of the same name, which needs the passwords of the stored data.
 func (helmSource) destroy(ctx context.Context, current *step, shared func() bool) error {
 	s, name := helmStep{current}, releaseName(current.saved)
 	client, err := s.client()
-	if err != nil || !s.prior.Record.Destroying {
+	if err != nil {
 		shared()
 		return nil //nolint:nilerr // the shared step has reported it
 	}
+	next, destroying := s.successor(ctx), s.prior.Record.Destroying
+	if err := s.reserveChart(ctx, next); err != nil {
+		return err
+	}
 	record := &helm.Record{}
-	if !flagOf(s.saved["disable_webhooks"]) {
+	if destroying && !flagOf(s.saved["disable_webhooks"]) || next.RunsHooksOf == name {
 		found, err := client.Record(ctx, name)
 		if err != nil && !errors.Is(err, app.ErrNotFound) {
 			return err
@@ -29,10 +33,15 @@ func (helmSource) destroy(ctx context.Context, current *step, shared func() bool
 	if err := s.runHooks(ctx, record, "pre-delete"); err != nil || !shared() {
 		return err
 	}
-	if err := s.runHooks(ctx, record, "post-delete"); err != nil {
-		return errors.Join(err, client.Forget(ctx, name)) // The app is gone, so no destroy will come again.
+	// The app is gone, so no delete will come again, whatever becomes of these hooks.
+	err = s.runHooks(ctx, record, "post-delete")
+	switch {
+	case destroying:
+		return errors.Join(err, client.Forget(ctx, name))
+	case next.Name != name && next.Name != helm.Name{}:
+		return errors.Join(err, client.Rename(ctx, name, next.Name))
 	}
-	return client.Forget(ctx, name)
+	return err
 }
 
 // runHooks waits whatever the wait argument says, since the deletion that follows would end the hooks.
@@ -52,7 +61,11 @@ func (s helmStep) runHooks(ctx context.Context, record *helm.Record, event strin
 	if failure, worded := errors.AsType[*lifecycle.Error](err); worded {
 		failure.Summary, failure.Detail = "A "+event+" hook of "+name.String()+" failed", failure.Summary+". "+failure.Detail
 		if event == "pre-delete" {
-			failure.Detail += "\n\nNothing of the release was deleted. To destroy it without its hooks, apply disable_webhooks = true first."
+			advice := "To replace it without hooks, set disable_webhooks = true."
+			if s.prior.Record.Destroying {
+				advice = "To destroy it without its hooks, apply disable_webhooks = true first."
+			}
+			failure.Detail += "\n\nNothing of the release was deleted. " + advice
 		}
 	}
 	return err

@@ -38,7 +38,7 @@ func (f Format) Normalize(documents []definition.Document, scope string, memo ap
 	spec, err := f.Format.Normalize(documents, scope, memo)
 	first := 0
 	for _, object := range spec.Objects {
-		first = min(first, slices.Min(slices.Concat(object.InstallWaves, object.UpgradeWaves, []int{object.Wave})))
+		first = min(first, slices.Min(slices.Concat(object.InstallWaves, object.UpgradeWaves, object.RollbackWaves, []int{object.Wave})))
 	}
 	for i, object := range spec.Objects {
 		if first < 0 && object.Source["kind"] == crdKind && len(eventsOf(object.Source)) == 0 {
@@ -77,6 +77,8 @@ type Client struct {
 	preludes sync.Map
 	// newCRDs holds, by name, the first new release of this run that brings a CRD.
 	newCRDs sync.Map
+	// inherited holds, by Name, the generatedValues of the release that a rename has deleted.
+	inherited sync.Map
 }
 
 // NewClient sends no request.
@@ -119,11 +121,14 @@ type Options struct {
 func (c *Client) Prepare(ctx context.Context, rendered *Rendered, options Options) (generated secrets.Values, finish func(context.Context) error, err error) {
 	release := rendered.first.Release
 	rendered.first.ctx = ctx
-	earlier, err := c.ownRecord(ctx, release.Name)
+	earlier, err := c.OwnRecord(ctx, release.Name)
 	if err != nil {
 		return nil, nil, err
 	}
 	before := cmp.Or(earlier, &Record{}).generatedValues
+	if inherited, renamed := c.inherited.Load(release.Name); renamed && earlier == nil {
+		before, _ = inherited.(generatedValues)
+	}
 	record := &Record{Revision: release.Revision, Values: release.Values}
 	if record.generatedValues, err = rendered.fill(options.Given, before, options.Adopting); err != nil {
 		return nil, nil, err

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,15 +87,15 @@ func (c *Client) Record(ctx context.Context, name Name) (*Record, error) {
 	if chosen := runningRevision(revisions); chosen != nil {
 		return decodeRecord(chosen)
 	}
-	record, err := c.ownRecord(ctx, name)
+	record, err := c.OwnRecord(ctx, name)
 	if err == nil && record == nil {
 		err = fmt.Errorf("the Helm release %s %w; only records in Secrets, Helm's default, are read", name, app.ErrNotFound)
 	}
 	return record, err
 }
 
-// ownRecord returns nil if there is none.
-func (c *Client) ownRecord(ctx context.Context, name Name) (*Record, error) {
+// OwnRecord passes over Helm's record, and returns nil if there is none.
+func (c *Client) OwnRecord(ctx context.Context, name Name) (*Record, error) {
 	live, err := c.api.Get(ctx, name.recordRef())
 	if kubeapi.IsNotFound(err) {
 		return nil, nil
@@ -186,20 +185,14 @@ func (c *Client) Forget(ctx context.Context, name Name) error {
 	return c.retireHelm(ctx, name)
 }
 
-// HooksFor returns the hooks of an event as a definition whose install runs them, or "" if there are none.
-func (r *Record) HooksFor(name Name, event string) (string, error) {
-	var hooks []object
-	for _, hook := range r.Hooks {
-		objects, err := name.parse(hook.Path, hook.Manifest)
-		if err != nil {
-			return "", err
-		}
-		for _, each := range objects {
-			if strings.Contains(strings.ToLower(annotation(each.tree, hookAnnotation)), event) {
-				definition.Set(each.tree, definition.Fields("metadata", "annotations", hookAnnotation), "pre-install")
-				hooks = append(hooks, each)
-			}
-		}
+// Rename deletes the records of a release that another replaces. The new one gets the generated values, since it may go on with the old one's data.
+func (c *Client) Rename(ctx context.Context, old, successor Name) error {
+	record, err := c.OwnRecord(ctx, old)
+	if err != nil {
+		return err
 	}
-	return join(hooks), nil
+	if record != nil {
+		c.inherited.Store(successor, record.generatedValues)
+	}
+	return c.Forget(ctx, old)
 }

@@ -118,6 +118,11 @@ func (s *Store) download(ctx context.Context, address, digest string, access Acc
 	return s.accept(packed, digest)
 }
 
+// statusError is an answer other than 200.
+type statusError string
+
+func (e statusError) Error() string { return string(e) }
+
 func get(ctx context.Context, address string, access Access, limit int64) ([]byte, error) {
 	address = withoutUser(address)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -146,9 +151,9 @@ func get(ctx context.Context, address string, access Access, limit int64) ([]byt
 	switch response.StatusCode {
 	case http.StatusOK:
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, fmt.Errorf("%s answers %s: check its entry in the provider's helm.repositories", address, response.Status)
+		return nil, statusError(address + " answers " + response.Status + ": check its entry in the provider's helm.repositories")
 	default:
-		return nil, fmt.Errorf("%s answers %s", address, response.Status)
+		return nil, statusError(address + " answers " + response.Status)
 	}
 	data, err := readBounded(response.Body, limit)
 	if err != nil {

@@ -10,15 +10,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"terraform-provider-appdeploy/internal/app"
 )
-
-// pinLifetime is how long a saved plan can still find the chart that it was made with.
-const pinLifetime = 30 * 24 * time.Hour
 
 var digestSyntax = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
@@ -43,8 +43,28 @@ func (r Reference) location() string {
 
 // Fixed reports whether the reference names one published chart, which need not be asked for again.
 func (r Reference) Fixed() bool {
-	return strings.Contains(r.location(), "://") && (isExact(r.Version) || strings.Contains(r.Chart, "@sha256:"))
+	return !r.Local() && (isExact(r.Version) || strings.Contains(r.Chart, "@sha256:"))
 }
+
+// Local reports whether the chart is a folder or an archive on this machine.
+func (r Reference) Local() bool {
+	return !strings.Contains(r.location(), "://")
+}
+
+// SameSource reports whether two references differ at most in their versions.
+func (r Reference) SameSource(other Reference) bool {
+	return r.location() == other.location()
+}
+
+// IsUnavailable reports whether Find failed because the folder or the server is gone or refuses, and not for a fault in the chart or its version.
+func IsUnavailable(err error) bool {
+	_, unreached := errors.AsType[*url.Error](err)
+	_, refused := errors.AsType[*errcode.ErrorResponse](err)
+	_, unanswered := errors.AsType[statusError](err)
+	return unreached || refused || unanswered || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoSuchPath) || errors.Is(err, auth.ErrBasicCredentialNotFound)
+}
+
+var errNoSuchPath = errors.New("no such folder or file exists. For a published chart, set repository to its URL: the names of helm repo add are not known here")
 
 func isExact(version string) bool {
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
@@ -69,6 +89,8 @@ type Store struct {
 	byReference app.Snapshots[Reference, *Chart]
 	byDigest    app.Snapshots[string, *Chart]
 	indexes     app.Snapshots[string, *index]
+	// refreshed and reserved are by Name.
+	refreshed, reserved sync.Map
 }
 
 // Find returns the chart that a reference names now.
@@ -94,7 +116,7 @@ func (s *Store) find(ctx context.Context, reference Reference) (*Chart, error) {
 	}
 	found, err := openPath(location)
 	if errors.Is(err, fs.ErrNotExist) && !strings.HasPrefix(location, ".") && !filepath.IsAbs(location) {
-		return nil, errors.New("no such folder or file exists. For a published chart, set repository to its URL: the names of helm repo add are not known here")
+		return nil, errNoSuchPath
 	}
 	if err == nil && reference.Version != "" {
 		_, err = chooseVersion([]string{found.Version}, reference.Version)
@@ -127,28 +149,6 @@ func (s *Store) accept(packed []byte, announced string) (*Chart, error) {
 		s.write(s.path("charts", found.Digest), packed)
 	}
 	return found, err
-}
-
-// Pin keeps a chart for the apply of a plan. Terraform plans again at apply, in a new
-// process, and tells it nothing of the first plan. key must be the same in both, and in no other.
-func (s *Store) Pin(key string, planned *Chart) {
-	if _, err := os.Stat(s.path("charts", planned.Digest)); err != nil {
-		s.write(s.path("charts", planned.Digest), planned.packed)
-	}
-	pin := s.path("plans", digestOf([]byte(key)))
-	s.write(pin, []byte(planned.Digest))
-	others, _ := os.ReadDir(filepath.Dir(pin))
-	for _, other := range others {
-		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > pinLifetime {
-			_ = os.Remove(filepath.Join(filepath.Dir(pin), other.Name())) // The next plan tries again.
-		}
-	}
-}
-
-// Pinned returns the chart that Pin kept, or nil.
-func (s *Store) Pinned(ctx context.Context, key string) *Chart {
-	digest, _ := os.ReadFile(s.path("plans", digestOf([]byte(key))))
-	return s.Cached(ctx, string(digest))
 }
 
 func (s *Store) path(kind, digest string) string {

@@ -8,19 +8,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/secrets"
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
 
 // TestPublicCharts takes each chart NAME in the folder APPDEPLOY_TEST_CHARTS through its life, and then adopts it from Helm.
-// NAME.1.yaml holds its values, and NAME.2.yaml those that an upgrade adds. The cluster can pull no image, so nothing is waited for.
+// NAME.1.yaml holds its values, and NAME.2.yaml those that an upgrade adds. The cluster can pull no image, so no workload is waited for.
 func TestPublicCharts(t *testing.T) {
 	folder := os.Getenv("APPDEPLOY_TEST_CHARTS")
 	if folder == "" {
@@ -32,6 +35,7 @@ func TestPublicCharts(t *testing.T) {
 		t.Run(filepath.Base(chart), func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
+			s.completeJobs()
 			name := strings.Split(s.Namespace, "-")[2]
 			configure := func(files string) {
 				s.tf.Config(s.provider(), fmt.Sprintf("resource \"appdeploy_helm_app\" \"shop\" {\nname = \"r%s\"\nnamespace = %q\nchart = %q\nvalues = [%s]\n%s\n}",
@@ -73,6 +77,21 @@ func TestPublicCharts(t *testing.T) {
 			s.tf.Destroy()
 		})
 	}
+}
+
+// completeJobs plays the kubelet for the pods of hooks, whose images cannot be pulled.
+func (s *site) completeJobs() {
+	var running sync.WaitGroup
+	s.t.Cleanup(running.Wait)
+	running.Go(func() {
+		for app.Pause(s.t.Context(), 2*time.Second) == nil {
+			var pods corev1.PodList
+			s.Get("/api/v1/namespaces/"+s.Namespace+"/pods?labelSelector=job-name&fieldSelector=status.phase=Pending", &pods)
+			for _, pod := range pods.Items {
+				_, _ = s.TryKubectl("", "patch", "pod", pod.Name, "--subresource=status", `--patch={"status": {"phase": "Succeeded"}}`) // It may be gone.
+			}
+		}
+	})
 }
 
 // expectHelmsObjects compares each of our objects with Helm's, but for our marks and for strings with a generated value.

@@ -185,22 +185,6 @@ data:
 	s.expectHidden([]string{"second-password", "SECOND-PASSWORD", second["cert"]})
 }
 
-func TestApplyDeploysThePlannedChart(t *testing.T) {
-	for _, cli := range tfcli.CLIs {
-		t.Run(cli.String(), func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, tfcli.WithCLI(cli))
-			s.change("create", local, noWait, values("replicas: 0"))
-			s.edit("values.yaml", "hello", "planned")
-			s.tf.Plan()
-			s.edit("values.yaml", "planned", "later")
-			s.tf.Apply(tfcli.PlanFile)
-			expectEqual(t, "the value", s.config("shop")["greeting"], "planned")
-			s.tf.Plan("-refresh=false").ExpectAction(address, "update")
-		})
-	}
-}
-
 func TestErrorsNameTheirPlace(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -295,4 +279,24 @@ func TestQueryWritesAConfiguration(t *testing.T) {
 		}
 	}
 	s.expectHidden([]string{before["kept"], before["drawn"], "a-sensitive-token"}, generated)
+}
+
+func TestImportWritesAConfiguration(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.helm("install", "shop", "./shop", "--set=replicas=0,token=a-sensitive-token,greeting=howdy,cache.enabled=false")
+	s.tf.Write("import.tf", fmt.Sprintf("import {\nto = %s\nid = \"%s/shop\"\n}", address, s.Namespace))
+	s.tf.Config(s.provider())
+	s.tf.Run("plan", "-generate-config-out", "generated.tf").Expect("((secret.token))")
+	generated := s.tf.Read("generated.tf")
+	s.tf.Write("generated.tf", strings.Replace(strings.Replace(generated, "secrets_wo ", "# ", 1), "  chart ", "secrets_wo = { token = \"a-sensitive-token\" }\nchart ", 1))
+	expectEqual(t, "the objects that the import writes", len(s.tf.Plan().Change(address).After.LastChange.Objects), 0)
+
+	// Beside a configuration of the user's own, the plan prints no value.
+	s.tf.Remove("generated.tf")
+	s.configure(local, values("{replicas: 0, token: a-sensitive-token, greeting: howdy, cache: {enabled: false}}"))
+	s.tf.Plan().ExpectNot("howdy")
+	if strings.Contains(generated, "a-sensitive-token") {
+		t.Errorf("the configuration shows the token:\n%s", generated)
+	}
 }

@@ -23,7 +23,7 @@ const user, password = "reader", "repository-password"
 
 // publish packs the chart at a version, with that version as its greeting.
 func (s *site) publish(version string) string {
-	s.tf.Write("shop/values.yaml", "{image: localhost/busybox:1, replicas: 0, token: none, hooks: false, greeting: '"+version+"'}")
+	s.greet(version)
 	s.helm("package", "shop", "--version", version, "--destination", "published")
 	return "published/shop-" + version + ".tgz"
 }
@@ -66,9 +66,7 @@ func TestChartRepository(t *testing.T) {
 
 	requests.Store(0)
 	s.tf.ExpectEmptyPlan()
-	if err := os.RemoveAll(filepath.Join(s.tf.Dir, "../.cache/appdeploy")); err != nil {
-		t.Fatal(err)
-	}
+	s.dropCache()
 	s.tf.Refresh()
 	expectEqual(t, "the requests of a plan with a cache, and a refresh without", requests.Load(), 0)
 	server.Close()

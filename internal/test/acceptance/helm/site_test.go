@@ -78,15 +78,23 @@ func (s *site) edit(file, old, replacement string) {
 
 func (s *site) helm(args ...string) string {
 	s.t.Helper()
+	output, err := s.tryHelm(args...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return output
+}
+
+func (s *site) tryHelm(args ...string) (string, error) {
 	command := exec.Command(programs.Helm.Require(s.t), append(args, "--namespace", s.Namespace)...)
 	command.Dir, command.Env = s.tf.Dir, []string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + filepath.Dir(s.tf.Dir), "PATH=" + os.Getenv("PATH")}
 	var messages strings.Builder
 	command.Stderr = &messages
 	output, err := command.Output()
 	if err != nil {
-		s.t.Fatalf("helm %v: %v\n%s", args, err, &messages)
+		return "", fmt.Errorf("helm %v: %w\n%s", args, err, &messages)
 	}
-	return string(output)
+	return string(output), nil
 }
 
 func (s *site) path(plural, name string) string {

@@ -1,4 +1,4 @@
-{{- $hooks := dict "a-second" "pre-install,pre-upgrade 2" "b-first" "pre-install,pre-upgrade -1" "welcome" "post-install 0" "upgraded" "post-upgrade 0" "drain" "pre-delete 0" "goodbye" "post-delete 0" "check" "test 0" }}
+{{- $hooks := dict "a-second" "pre-install,pre-upgrade,pre-rollback 2" "b-first" "pre-install,pre-upgrade -1" "welcome" "post-install 0" "upgraded" "post-upgrade 0" "drain" "pre-delete 0" "goodbye" "post-delete 0" "undo" "pre-rollback 0" "undone" "post-rollback 0" "check" "test 0" }}
 {{- range $name, $hook := ternary $hooks dict .Values.hooks }}
 ---
 apiVersion: v1
