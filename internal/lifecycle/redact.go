@@ -14,7 +14,7 @@ func (r *Resource) redactor(given secrets.Values, specs ...app.Spec) secrets.Red
 	return secrets.Redactor{Logs: r.LogsInStatus}.With(secrets.Know(func(known *secrets.Known) {
 		known.Placeholders(given)
 		for _, spec := range specs {
-			r.learnSpec(known, spec)
+			learnSpec(known, r.Format, spec)
 			for place := range secretPlaces(spec) {
 				if len(given.Lacking(secrets.PlaceholderNames(place.template))) == 0 {
 					known.Delimited(given.FillText(place.template))
@@ -24,13 +24,13 @@ func (r *Resource) redactor(given secrets.Values, specs ...app.Spec) secrets.Red
 	}))
 }
 
-func (r *Resource) learnSpec(known *secrets.Known, spec app.Spec) {
+func learnSpec(known *secrets.Known, format app.Format, spec app.Spec) {
 	known.Public(spec.Parts...)
 	for _, object := range spec.Objects {
 		known.Public(object.Key)
 		known.Definition(object.Normal)
 		definition.WalkStrings(object.Normal, func(path definition.Path, text string) {
-			if exposure := r.Format.Exposure(object.Key, path); exposure >= app.Secret {
+			if exposure := format.Exposure(object.Key, path); exposure >= app.Secret {
 				known.Secret("("+object.Key+":"+path.String()+")", decoded(text, exposure))
 			}
 		})
@@ -49,7 +49,7 @@ func (r *Resource) knownFromLive(state State, applied app.Spec, live *app.Spec) 
 	return secrets.Know(func(known *secrets.Known) {
 		switch {
 		case live != nil:
-			r.learnSpec(known, *live)
+			learnSpec(known, r.Format, *live)
 			running := live.ByKey()
 			for place := range secretPlaces(applied) {
 				if text, values, fits := r.readPlace(place, running); fits {
@@ -69,19 +69,24 @@ func (r *Resource) knownFromLive(state State, applied app.Spec, live *app.Spec) 
 
 // refusalOf redacts what a server says about a write. It may echo any field, and any may hold a sensitive variable.
 func (r *Resource) refusalOf(spec app.Spec, redactor secrets.Redactor, text string) string {
-	return message(text, redactor.With(secrets.Know(func(known *secrets.Known) {
+	return message(text, redactor.With(fieldsOf(r.Format, spec, text)))
+}
+
+// fieldsOf knows the fields of the objects that a refusal is about.
+func fieldsOf(format app.Format, spec app.Spec, text string) *secrets.Known {
+	return secrets.Know(func(known *secrets.Known) {
 		for _, object := range spec.Objects {
 			if len(spec.Objects) > 1 && !strings.Contains(text, object.Key) {
 				continue
 			}
 			definition.WalkStrings(object.Normal, func(path definition.Path, value string) {
 				shownAnyway := strings.Contains(object.Key, value) || secrets.IdentifiesItem(path) || secrets.HasPlaceholder(value)
-				if !shownAnyway && r.Format.Exposure(object.Key, path) == app.Hidden {
+				if !shownAnyway && format.Exposure(object.Key, path) == app.Hidden {
 					known.Field(path, value)
 				}
 			})
 		}
-	})))
+	})
 }
 
 // message returns a platform's error or warning, fit to print.

@@ -7,17 +7,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/datasource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/secrets"
+	"terraform-provider-appdeploy/internal/lifecycle"
 )
 
-var _ datasource.DataSourceWithConfigValidators = dataSource{}
+var (
+	_ datasource.DataSourceWithConfigValidators = dataSource{}
+	_ datasource.DataSourceWithValidateConfig   = dataSource{}
+)
 
 var (
 	instanceParts = outputs{
@@ -54,7 +59,7 @@ type dataSource struct {
 	// failure is the summary of read's error.
 	failure string
 	// read adds the computed attributes to the configured ones.
-	read func(ctx context.Context, c connection, redactor secrets.Redactor, values attributes) ([]app.Warning, error)
+	read func(ctx context.Context, c connection, output *lifecycle.Output, values attributes) error
 }
 
 func (d dataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
@@ -64,11 +69,21 @@ func (d dataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, re
 func (d dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: d.description, Attributes: d.attributes}
 	if d.platform == "" {
-		names := slices.Sorted(maps.Keys(d.provider.session.Load().connections))
-		resp.Schema.Attributes["platform"] = schema.StringAttribute{
-			Required: true, MarkdownDescription: "One of `" + strings.Join(names, "`, `") + "`.",
-			Validators: []validator.String{stringvalidator.OneOf(names...)},
-		}
+		resp.Schema.Attributes["platform"] = d.provider.platformAttribute()
+	}
+}
+
+func (p *appProvider) platformAttribute() schema.StringAttribute {
+	names := slices.Sorted(maps.Keys(p.session.Load().connections))
+	return schema.StringAttribute{
+		Required: true, MarkdownDescription: "One of `" + strings.Join(names, "`, `") + "`.",
+		Validators: []validator.String{stringvalidator.OneOf(names...)},
+	}
+}
+
+func (d dataSource) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	if wait, takesWait := attributesOf(req.Config.Raw)["wait"]; takesWait {
+		readWait(attributesOf(wait), &resp.Diagnostics)
 	}
 }
 
@@ -77,19 +92,22 @@ func (d dataSource) ConfigValidators(context.Context) []datasource.ConfigValidat
 }
 
 func (d dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	values, session := attributesOf(req.Config.Raw), d.provider.session.Load()
-	var warnings []app.Warning
-	connection, err := session.connections[cmp.Or(d.platform, textOf(values["platform"]))]()
+	timeout := readTimeout
+	if waitOf(values).Enabled {
+		timeout = defaultWriteTimeout
+	}
+	if limits, takesTimeouts := values["timeouts"]; takesTimeouts && isSet(limits) {
+		timeout = timeoutOf(values, "read", timeout)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	output := &lifecycle.Output{Redactor: session.redactor}
+	connection, err := session.connect(cmp.Or(d.platform, textOf(values["platform"])))
 	if err == nil {
-		warnings, err = d.read(ctx, connection, session.redactor, values)
+		err = d.read(ctx, connection, output, values)
 	}
-	// No resource has redacted these warnings.
-	for i, warning := range warnings {
-		warnings[i] = warning.Redacted(secrets.Redactor{})
-	}
-	report(&resp.Diagnostics, d.failure, warnings, err)
+	reportOutput(&resp.Diagnostics, d.failure, output, err)
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
 }
 
@@ -104,6 +122,13 @@ func (p *appProvider) appDataSource(platform platform) datasource.DataSource {
 			"instances": {help: "The instances that really exist, in a fixed order. None is made up.", shape: anObjectList, parts: instanceParts},
 		}.forDataSource(),
 	}
+	d.attributes["wait"] = waitAttributeFor("With `wait = {}`, the read returns once the app exists and is healthy, as a resource's wait judges it, "+
+		"or fails with the cause. It still only reads. Without it, the read returns whatever state the app is in.", "If false, the read does not wait. Defaults to true.")
+	limits, _ := timeouts.AttributesWithOpts(context.Background(), timeouts.Opts{
+		ReadDescription: "How long the read and its wait may take. Defaults to `10m` with a wait, and to `5m` without.",
+	}).(schema.SingleNestedAttribute)
+	limits.MarkdownDescription = "Time limits, as durations such as `90s` or `1h30m`."
+	d.attributes["timeouts"] = limits
 	for _, argument := range platform.lookup.arguments {
 		d.attributes[argument.name] = schema.StringAttribute{
 			Required: argument.required, Optional: !argument.required, MarkdownDescription: argument.help,
@@ -113,24 +138,39 @@ func (p *appProvider) appDataSource(platform platform) datasource.DataSource {
 	return d
 }
 
-func (k lookupKind) read(ctx context.Context, c connection, redactor secrets.Redactor, values attributes) ([]app.Warning, error) {
-	lookup := app.Lookup{Logs: redactor.Logs}
+// waitOf returns a data source's wait, which is off unless it is set. ValidateConfig has reported its faults.
+func waitOf(values attributes) app.Wait {
+	if wait, takesWait := values["wait"]; takesWait && isSet(wait) {
+		return readWait(attributesOf(wait), &diag.Diagnostics{})
+	}
+	return app.Wait{}
+}
+
+func (k lookupKind) read(ctx context.Context, c connection, output *lifecycle.Output, values attributes) error {
+	lookup := app.Lookup{Logs: output.Redactor.Logs}
 	for _, argument := range k.arguments {
 		*argument.field(&lookup) = textOf(values[argument.name])
 	}
-	observation, err := c.inspector.Inspect(ctx, lookup)
-	if err != nil {
-		return observation.Warnings, err
+	var observation app.Observation
+	var err error
+	if wait := waitOf(values); wait.Enabled {
+		task := lifecycle.Task{Controller: c.controller, Wait: wait, Output: output}
+		observation, err = task.Read(logProgress(ctx, cmp.Or(lookup.ID, lookup.Name)), c.inspector, lookup)
+	} else {
+		observation, err = c.inspector.Inspect(ctx, lookup)
+	}
+	if output.Note(observation.Facts.Known, observation.Warnings...); err != nil {
+		return err
 	}
 	if observation.Gone {
 		observation.Facts.Phase = app.PhaseMissing
 	}
-	values["status"] = statusValue(app.StatusOf(observation.Facts, redactor))
+	values["status"] = statusValue(app.StatusOf(observation.Facts, output.Redactor))
 	values["endpoints"] = endpointsValue(observation.Endpoints)
 	values["instances"] = listValue(instanceType, observation.Instances, func(instance app.Instance) tftypes.Value {
-		return instanceValue(app.RedactInstance(instance, redactor.With(observation.Facts.Known)))
+		return instanceValue(app.RedactInstance(instance, output.Redactor.With(observation.Facts.Known)))
 	})
-	return observation.Warnings, nil
+	return nil
 }
 
 func instanceValue(instance app.InstanceOf[string]) tftypes.Value {
@@ -165,15 +205,15 @@ func (p *appProvider) clusterDataSource() datasource.DataSource {
 	}
 }
 
-func readCluster(ctx context.Context, c connection, _ secrets.Redactor, values attributes) ([]app.Warning, error) {
+func readCluster(ctx context.Context, c connection, output *lifecycle.Output, values attributes) error {
 	cluster, err := c.cluster.Cluster(ctx)
 	values["healthy"], values["version"], values["leader"] = flag(cluster.Healthy), optionalText(cluster.Version), optionalText(cluster.Leader)
 	values["attributes"] = mapValue(tftypes.String, cluster.Attributes, text)
 	values["endpoints"] = listValue(endpointHealthType, cluster.Endpoints, func(endpoint app.EndpointHealth) tftypes.Value {
 		return tftypes.NewValue(endpointHealthType, attributes{
 			"url": text(endpoint.URL), "healthy": flag(endpoint.Healthy), "role": optionalText(endpoint.Role),
-			"message": text(app.Clean(secrets.Redactor{}.Redact(endpoint.Message), app.MaxTextBytes)),
+			"message": text(app.Clean(output.Redactor.Redact(endpoint.Message), app.MaxTextBytes)),
 		})
 	})
-	return nil, err
+	return err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-appdeploy/internal/app"
-	"terraform-provider-appdeploy/internal/secrets"
+	"terraform-provider-appdeploy/internal/lifecycle"
 )
 
 const labelsHelp = "Only apps that have all of these labels. The YARN guide says what counts as a label there."
@@ -47,13 +47,13 @@ func (p *appProvider) appsDataSource() datasource.DataSource {
 	return d
 }
 
-func readApps(ctx context.Context, c connection, redactor secrets.Redactor, values attributes) ([]app.Warning, error) {
+func readApps(ctx context.Context, c connection, output *lifecycle.Output, values attributes) error {
 	filter := app.Filter{Scope: textOf(values["scope"]), Labels: textsOf(values["labels"])}
 	for _, kind := range elementsOf(values["kinds"]) {
 		filter.Kinds = append(filter.Kinds, textOf(kind))
 	}
 	if len(filter.Kinds) > 0 && textOf(values["platform"]) != "kubernetes" {
-		return nil, errors.New("only Kubernetes has kinds: leave that argument out")
+		return errors.New("only Kubernetes has kinds: leave that argument out")
 	}
 	fleet, err := c.lister.List(ctx, filter)
 	statuses, counts := map[string]app.Status{}, map[string]int{}
@@ -62,12 +62,14 @@ func readApps(ctx context.Context, c connection, redactor secrets.Redactor, valu
 	}
 	wanted := elementsOf(values["states"])
 	for key, facts := range fleet.Apps {
-		status := app.StatusOf(facts, redactor)
+		output.Note(facts.Known)
+		status := app.StatusOf(facts, output.Redactor)
 		if len(wanted) == 0 || slices.ContainsFunc(wanted, text(string(status.State)).Equal) {
 			statuses[key] = status
 			counts[string(status.State)]++
 		}
 	}
 	values["apps"], values["counts"] = mapValue(statusType, statuses, statusValue), mapValue(tftypes.Number, counts, number)
-	return fleet.Warnings, err
+	output.Note(nil, fleet.Warnings...)
+	return err
 }

@@ -70,9 +70,10 @@ func connectKubernetes(ctx context.Context, object types.Object) (connection, er
 	}
 	observer := health.NewObserver(api, healthRulesOf(attributesOf(value)["health"]))
 	client := kubernetes.NewClient(api, observer)
+	releases := helm.NewClient(api, client)
 	return connection{
-		clients:   map[string]app.Client{kubernetesApp: client, helmApp: helm.NewClient(api, client)},
-		inspector: observer, lister: observer, cluster: observer,
+		clients:   map[string]app.Client{kubernetesApp: client, helmApp: releases},
+		inspector: observer, controller: releases, lister: observer, cluster: observer,
 	}, nil
 }
 

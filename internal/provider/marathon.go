@@ -108,5 +108,5 @@ func connectMarathon(ctx context.Context, object types.Object) (connection, erro
 	if err != nil {
 		return connection{}, err
 	}
-	return connection{clients: map[string]app.Client{marathonApp: client, marathonPod: client.Pods()}, inspector: client, lister: client, cluster: client}, nil
+	return connection{clients: map[string]app.Client{marathonApp: client, marathonPod: client.Pods()}, inspector: client, controller: client, lister: client, cluster: client}, nil
 }

@@ -30,6 +30,7 @@ const (
 )
 
 var (
+	_ provider.ProviderWithActions       = (*appProvider)(nil)
 	_ provider.ProviderWithFunctions     = (*appProvider)(nil)
 	_ provider.ProviderWithListResources = (*appProvider)(nil)
 )
@@ -51,6 +52,10 @@ type session struct {
 	resources   map[string]*lifecycle.Resource
 	// charts returns nil while the helm setting is not known.
 	charts func() (*helm.Store, error)
+}
+
+func (s *session) connect(platform string) (connection, error) {
+	return s.connections[platform]()
 }
 
 // New returns the provider for the plugin framework. NewServer wraps it for Terraform.
@@ -181,11 +186,23 @@ func reportOn(id string, diagnostics *diag.Diagnostics, summary string, warnings
 	report(diagnostics, summary, warnings, err)
 }
 
+// reportOutput is report for a data source or an action.
+func reportOutput(diagnostics *diag.Diagnostics, summary string, output *lifecycle.Output, err error) {
+	warnings, err := output.Finish(summary, err)
+	report(diagnostics, summary, warnings, err)
+}
+
+var knowsNoApp = secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) { known.UnreadableDefinition("the app's definition was not at hand") }))
+
 // report turns warnings and an error into diagnostics. summary is for an error
 // that has none of its own. None is attached to the definition attribute:
 // Terraform would print its source, with any secret in it.
 func report(diagnostics *diag.Diagnostics, summary string, warnings []app.Warning, err error) {
 	for _, warning := range warnings {
+		// A quote that is still here has met no redactor that knows the app.
+		if !warning.Quote.Empty() {
+			warning = warning.Redacted(knowsNoApp)
+		}
 		diagnostics.AddWarning(app.Clean(warning.Summary, app.MaxTextBytes), app.Clean(warning.Detail, 4*app.MaxTextBytes))
 	}
 	switch worded, isWorded := errors.AsType[*lifecycle.Error](err); {
@@ -217,10 +234,11 @@ type platform struct {
 // connection is a configured platform.
 type connection struct {
 	// clients has a Client for each resourceKind's name. One that is an app.Finder serves terraform query.
-	clients   map[string]app.Client
-	inspector app.Inspector
-	lister    app.Lister
-	cluster   app.ClusterReader
+	clients    map[string]app.Client
+	inspector  app.Inspector
+	controller app.Controller
+	lister     app.Lister
+	cluster    app.ClusterReader
 }
 
 // resourceKind is one resource type. Its texts are Markdown, for the schema.

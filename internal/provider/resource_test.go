@@ -74,7 +74,7 @@ func plans(checks ...plancheck.PlanCheck) resource.ConfigPlanChecks {
 	return resource.ConfigPlanChecks{PreApply: checks}
 }
 
-func action(name string) plancheck.PlanCheck {
+func plannedAction(name string) plancheck.PlanCheck {
 	return plancheck.ExpectKnownValue(address, tfjsonpath.New("last_change").AtMapKey("action"), knownvalue.StringExact(name))
 }
 
@@ -82,16 +82,16 @@ func TestAnAppFromCreateToImport(t *testing.T) {
 	server := fakeplatform.New(fakeplatform.Format{})
 	const scaled = "{name: web, count: 2}"
 	run(t, server,
-		resource.TestStep{Config: config("name: web", ""), ConfigPlanChecks: plans(action("create")), Check: wrote(server, "create web")},
+		resource.TestStep{Config: config("name: web", ""), ConfigPlanChecks: plans(plannedAction("create")), Check: wrote(server, "create web")},
 		resource.TestStep{Config: config(`{"count": 1, "name": "web"}`, ""), ConfigPlanChecks: plans(plancheck.ExpectEmptyPlan())},
 		resource.TestStep{
 			Config: config(scaled, ""), Check: wrote(server, "scale web"),
-			ConfigPlanChecks: plans(action("scale"), plancheck.ExpectKnownValue(address, tfjsonpath.New("endpoints"), knownvalue.MapSizeExact(1))),
+			ConfigPlanChecks: plans(plannedAction("scale"), plancheck.ExpectKnownValue(address, tfjsonpath.New("endpoints"), knownvalue.MapSizeExact(1))),
 			ConfigStateChecks: []statecheck.StateCheck{
 				statecheck.ExpectKnownValue(address, tfjsonpath.New("status").AtMapKey("ready_instances"), knownvalue.Int64Exact(2)),
 			},
 		},
-		resource.TestStep{Config: config(scaled, `timeouts = { update = "1m" }`), ConfigPlanChecks: plans(action("update")), Check: wrote(server)},
+		resource.TestStep{Config: config(scaled, `timeouts = { update = "1m" }`), ConfigPlanChecks: plans(plannedAction("update")), Check: wrote(server)},
 		resource.TestStep{PreConfig: func() { server.Edit("web", "image", "theirs") }, Config: config(scaled, ""), Check: wrote(server, "restart web")},
 		resource.TestStep{
 			ResourceName: address, ImportState: true, ImportStateKind: resource.ImportBlockWithResourceIdentity,
@@ -114,7 +114,7 @@ func TestARerunAfterAFailureIsNotGreen(t *testing.T) {
 	run(t, server,
 		resource.TestStep{Config: config("name: web", "")},
 		resource.TestStep{Config: config("{name: web, image: crash}", ""), ExpectError: failed},
-		resource.TestStep{Config: config("{name: web, image: crash}", ""), ConfigPlanChecks: plans(action("wait")), ExpectError: failed},
+		resource.TestStep{Config: config("{name: web, image: crash}", ""), ConfigPlanChecks: plans(plannedAction("wait")), ExpectError: failed},
 		resource.TestStep{Config: config("{name: web, image: crash}", "rollback_on_failure = true"), ExpectError: regexp.MustCompile("Rolled back")},
 		resource.TestStep{Config: config("name: web", ""), Check: wrote(server, "create web", "restart web", "restart web")},
 	)

@@ -23,6 +23,7 @@ import (
 type frameworkServer interface {
 	tfprotov6.ProviderServer
 	tfprotov6.ListResourceServer
+	tfprotov6.ActionServer
 }
 
 // server is the framework's server, but it answers the calls that every plan makes for an unchanged or new resource

@@ -129,5 +129,5 @@ func connectYARN(ctx context.Context, object types.Object) (connection, error) {
 	}
 	clients := engineClients(cluster, config, settings)
 	clients[yarnApp], clients[yarnJob] = yarn.Services{Cluster: cluster}, yarn.Jobs{Cluster: cluster}
-	return connection{clients: clients, inspector: cluster, lister: cluster, cluster: cluster}, nil
+	return connection{clients: clients, inspector: cluster, controller: yarnController(cluster, clients), lister: cluster, cluster: cluster}, nil
 }

@@ -66,3 +66,13 @@ func engineClients(cluster *yarn.Cluster, config yarnapi.Config, settings attrib
 		flinkApp: &launcher.Client{Engine: flink.Engine{}, Cluster: cluster, Storage: storage},
 	}
 }
+
+func yarnController(cluster *yarn.Cluster, clients map[string]app.Client) app.Controller {
+	controller := yarn.Controller{Cluster: cluster, Engines: map[string]yarn.EngineRestarter{}}
+	for _, client := range clients {
+		if engine, is := client.(*launcher.Client); is {
+			controller.Engines[engine.Engine.ApplicationType()] = engine
+		}
+	}
+	return controller
+}

@@ -44,8 +44,12 @@ func Reached(facts app.Facts, options app.Wait) bool {
 
 func (j *judge) weigh(observation app.Observation, now time.Time) (bool, *Error) {
 	facts := observation.Facts
-	switch {
-	case observation.Gone || facts.Phase == app.PhaseMissing:
+	switch missing := observation.Gone || facts.Phase == app.PhaseMissing; {
+	case missing && j.watch.AwaitsApp:
+		j.waitingFor = "the app to appear"
+		clear(j.tracks)
+		return false, nil
+	case missing:
 		return false, &Error{Outcome: Superseded, Reason: "the app was deleted during the wait"}
 	case observation.Superseded != "":
 		return false, &Error{Outcome: Superseded, Reason: observation.Superseded}

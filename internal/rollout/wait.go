@@ -24,6 +24,8 @@ type Watch struct {
 	Skip map[string]bool
 	// Steady holds those that were healthy and are untouched, and so need not prove stable again.
 	Steady map[string]bool
+	// AwaitsApp is true if someone else deploys the app, so that it may not exist yet, or be deleted and made again.
+	AwaitsApp bool
 	// Done, if set, replaces readiness as the goal, for a step inside a write. Failures end the wait as always.
 	Done func(app.Observation) bool
 }
@@ -67,14 +69,14 @@ type Result struct {
 	Trouble *app.Facts
 }
 
-// Wait polls until the rollout has succeeded, or returns an *Error. The context's deadline is its timeout.
+// Wait polls until the rollout has succeeded, or returns an *Error or app.ErrInvalidID. The context's deadline is its timeout.
 func Wait(ctx context.Context, watch Watch) (Result, error) {
 	var result Result
 	var failure *Error
 	var readError error
 	var shown progress
 	judge := newJudge(watch)
-	err := Poll{Passing: func(err error) bool { return !errors.Is(err, app.ErrDenied) }}.Until(ctx, func(since time.Time) (bool, error) {
+	err := Poll{Passing: mayPass}.Until(ctx, func(since time.Time) (bool, error) {
 		observation, err := watch.Observe(ctx, since)
 		if err == nil || ctx.Err() == nil {
 			readError = err
@@ -96,6 +98,8 @@ func Wait(ctx context.Context, watch Watch) (Result, error) {
 	switch {
 	case errors.Is(err, app.ErrDenied):
 		failure = &Error{Outcome: Unseen, Reason: "the app can no longer be read: " + err.Error()}
+	case errors.Is(err, app.ErrInvalidID):
+		return result, err
 	case err != nil:
 		failure = ended(ctx, readError, judge.waitingFor)
 	case failure == nil:
@@ -105,6 +109,10 @@ func Wait(ctx context.Context, watch Watch) (Result, error) {
 	}
 	failure.Seen = result
 	return result, failure
+}
+
+func mayPass(err error) bool {
+	return !errors.Is(err, app.ErrDenied) && !errors.Is(err, app.ErrInvalidID)
 }
 
 // awaitEvidence improves the explanation of a failure. The verdict stands, whatever it sees.

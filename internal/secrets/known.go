@@ -24,7 +24,7 @@ var (
 	urlPassword = regexp.MustCompile(`://[^\s:/@]*:([^\s/"']+)@`)
 	// assignedPassword finds --password=x and "token": "x".
 	assignedPassword = regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|api[_-]?key)["']?\s*[:=]\s*["']?([^\s"',;&$(][^\s"',;&]*)`)
-	passwordName     = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|key)$`)
+	passwordName     = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|key|credentials?)$`)
 )
 
 // MinCopyBytes is the length from which an import looks for copies of a Secret's value. It keeps
@@ -59,6 +59,27 @@ type value struct {
 // Know returns a Known that calls gather when it is first needed.
 func Know(gather func(*Known)) *Known {
 	return &Known{gather: gather}
+}
+
+// Union returns what any of several apps could know. It passes over nil.
+func Union(parts ...*Known) *Known {
+	return Know(func(whole *Known) {
+		for _, part := range parts {
+			if part == nil {
+				continue
+			}
+			part.gathered()
+			whole.values, whole.public = append(whole.values, part.values...), append(whole.public, part.public...)
+			for text := range part.delimited {
+				whole.Delimited(text)
+			}
+			if whole.LogCommand(part.logCommand); part.inDefinition {
+				whole.UnreadableDefinition(part.unreadable)
+			} else {
+				whole.Unreadable(part.unreadable)
+			}
+		}
+	})
 }
 
 func (k *Known) gathered() *Known {

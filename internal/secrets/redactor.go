@@ -16,9 +16,12 @@ type Redactor struct {
 }
 
 // With returns a Redactor that knows more. It takes nil for nothing.
-func (r Redactor) With(known *Known) Redactor {
-	if known != nil {
-		r.known = append(slices.Clip(r.known), known)
+func (r Redactor) With(more ...*Known) Redactor {
+	r.known = slices.Clip(r.known)
+	for _, known := range more {
+		if known != nil {
+			r.known = append(r.known, known)
+		}
 	}
 	return r
 }

@@ -3,12 +3,9 @@ data "appdeploy_kubernetes_app" "db" {
   namespace = "shop"
   name      = "db"
 
-  lifecycle {
-    postcondition {
-      condition     = self.status.healthy
-      error_message = self.status.diagnostics
-    }
-  }
+  # Another pipeline deploys it. The read returns once it runs, or fails with the cause.
+  wait     = {}
+  timeouts = { read = "15m" }
 }
 
 output "db_addresses" {

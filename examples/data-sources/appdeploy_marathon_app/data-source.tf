@@ -1,12 +1,8 @@
 data "appdeploy_marathon_app" "cache" {
   name = "/shop/cache"
 
-  lifecycle {
-    postcondition {
-      condition     = self.status.healthy
-      error_message = self.status.diagnostics
-    }
-  }
+  # The read returns once two tasks are ready, or fails with the cause.
+  wait = { min_ready_instances = 2 }
 }
 
 output "cache_addresses" {

@@ -12,3 +12,10 @@ output "clicks" {
     tracking_url = lookup(data.appdeploy_yarn_app.clicks.status.master.attributes, "tracking_url", null)
   }
 }
+
+# A batch job that a scheduler submits: the read returns once it has completed.
+data "appdeploy_yarn_app" "nightly" {
+  name     = "nightly-import"
+  wait     = { until = "completed" }
+  timeouts = { read = "2h" }
+}

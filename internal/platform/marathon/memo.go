@@ -92,21 +92,6 @@ func (r *record) noteVersion(live health.App) (moved, fell bool) {
 	return moved, fell
 }
 
-// actionLabelPrefix starts the value that appdeploy_restart gives to appdef.RestartLabel.
-const actionLabelPrefix = "action-"
-
-// noteRestartAction takes the version that appdeploy_restart has made for one of our own. Otherwise that restart would pass
-// for the one that a killed apply owed, and what a plugin rewrote in our last write would become drift.
-func (r *record) noteRestartAction(live health.App, query app.Query) {
-	label := live.Labels[appdef.RestartLabel]
-	if query.Waiting || label == r.RestartAction || !strings.HasPrefix(label, actionLabelPrefix) {
-		return
-	}
-	if r.RestartAction = label; !r.Unverified && live.Version.Newer(r.History.Written) {
-		r.History.Written = live.Version
-	}
-}
-
 // adopt takes the app's present version, and its deployments, for a write of ours whose answer never came.
 func (r *record) adopt(live health.App, restarts bool) {
 	effect := health.Keeps

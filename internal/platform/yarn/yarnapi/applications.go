@@ -88,10 +88,18 @@ type ApplicationFilter struct {
 	OnlyLive               bool
 }
 
+// CheckApplicationID refuses a text that is no application's id.
+func CheckApplicationID(id string) error {
+	if !applicationID().MatchString(id) {
+		return fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
+	}
+	return nil
+}
+
 // Application returns an error that wraps app.ErrNotFound once the ResourceManager has forgotten the application.
 func (c *Client) Application(ctx context.Context, id string) (Application, error) {
-	if !applicationID().MatchString(id) {
-		return Application{}, fmt.Errorf("%q is not an application id, such as application_1700000000000_0001", id)
+	if err := CheckApplicationID(id); err != nil {
+		return Application{}, err
 	}
 	var answer struct{ App Application }
 	response, err := call(ctx, c.cluster, httpapi.Request{Path: []string{"apps", id}}, nil, &answer)

@@ -18,6 +18,7 @@ type program struct {
 const script = `cd "${0%/*}"
 printf %s "$SECRET" > secret
 echo "$RELEASE" >> starts
+[ -e doomed ] && set -- crash
 case $1 in
   complete) exit 0 ;;
   crash) ;;
