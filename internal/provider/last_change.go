@@ -27,7 +27,7 @@ var (
 			shape: aTextMap,
 		},
 		"reasons": {
-			help: "By key: `added` for an object that is new, and for one that restarts or is recreated the cause, " +
+			help: "By key: `added` for an object that is new, `taken over` for one that a move adopts, and for one that restarts or is recreated the cause, " +
 				"such as a changed field, a changed ConfigMap or `restart_triggers`.",
 			shape: aTextMap,
 		},
