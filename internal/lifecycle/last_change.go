@@ -43,7 +43,7 @@ func (r *Resource) lastChange(w work, wanted Arguments) LastChange {
 			change.Fields[showPath(w.wanted, key, difference.Path)] = values.describe(key, difference)
 		}
 	}
-	from, to, effects := w.comparison.From, w.comparison.To, r.effects(w)
+	from, to, effects := w.comparison.From, w.comparison.To, r.effects(w, wanted.Wait)
 	added, leaving := setOf(keysOnlyIn(to, from)), setOf(keysOnlyIn(from, to))
 	for key, action := range w.change.Objects {
 		switch {
@@ -61,15 +61,26 @@ func (r *Resource) lastChange(w work, wanted Arguments) LastChange {
 }
 
 // effects returns nil where the platform predicts nothing.
-func (r *Resource) effects(w work) map[string]app.Effect {
+func (r *Resource) effects(w work, wait app.Wait) map[string]app.Effect {
 	predictor, ok := r.Format.(app.Predictor)
 	if !ok || w.change.Replace != "" {
 		return nil
 	}
-	if !w.writes() {
-		return map[string]app.Effect{}
+	return predictor.Effects(w.comparison, w.change, wait)
+}
+
+// forecast returns nil where nothing can be said of a new app's status.
+func (r *Resource) forecast(spec app.Spec, wait app.Wait) *app.Forecast {
+	forecaster, ok := r.Format.(app.Forecaster)
+	if !ok || spec.Tentative || !wait.Enabled || wait.MinReady != nil {
+		return nil
 	}
-	return predictor.Effects(w.comparison, w.change)
+	forecast := forecaster.Forecast(spec, wait)
+	// Nothing is refreshed at apply, so the plan that Terraform makes then knows more, which it may.
+	if prior := r.run.refreshed.find(spec.Keys()); forecast != nil && prior != nil {
+		forecast.Mends = !prior.Status.State.Healthy()
+	}
+	return forecast
 }
 
 // restartReason joins what the arguments ask for with the platform's reasons.

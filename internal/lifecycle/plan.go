@@ -24,7 +24,9 @@ type Plan struct {
 	MovesEndpoints bool
 	// Effects is by key, and nil if nothing can be said of the status after the apply.
 	Effects map[string]app.Effect
-	// Finishes is true if the apply succeeds only once every instance is ready on the new revision.
+	// Forecast takes the place of Effects for a new resource.
+	Forecast *app.Forecast
+	// Finishes is true if the apply succeeds only once every instance has got as far on the new revision as a healthy app is now.
 	Finishes bool
 	// AwaitsAddresses is true if the apply waits for load balancers that an earlier one has made.
 	AwaitsAddresses bool
@@ -54,8 +56,8 @@ func (r *Resource) PlanCreate(ctx context.Context, wanted Arguments, given Secre
 	plan := Plan{
 		Acts: true, MovesEndpoints: true, Tentative: spec.Tentative,
 		ID: r.Format.ID(spec), Normalized: Canonical(spec),
-		LastChange: r.lastChange(w, wanted),
-		Warnings:   slices.Concat(going, spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
+		LastChange: r.lastChange(w, wanted), Forecast: r.forecast(spec, wanted.Wait),
+		Warnings: slices.Concat(going, spec.Warnings, r.idlePatterns(wanted, w), given.unusedWarning(spec)),
 	}
 	if r.run.deleted.find(spec.Keys()) != nil {
 		// Terraform plans again between the halves of a replace. An error now would skip Create, which can put the old app back.
@@ -149,8 +151,8 @@ func (r *Resource) PlanUpdate(ctx context.Context, prior State, wanted Arguments
 	}
 	if plan.Acts && !plan.Tentative {
 		wait, settled := wanted.Wait, prior.Record.history.settled()
-		plan.Effects, plan.AwaitsAddresses = r.effects(w), wait.LoadBalancers && (!settled || !w.writes())
-		plan.Finishes = wait.Enabled && wait.MinReady == nil && !wait.UntilCompleted
+		plan.Effects, plan.AwaitsAddresses = r.effects(w, wait), wait.LoadBalancers && (!settled || !w.writes())
+		plan.Finishes = wait.Enabled && wait.MinReady == nil && (!wait.UntilCompleted || prior.Status.State == app.StateCompleted)
 	}
 	if !w.writes() {
 		return plan, nil

@@ -150,7 +150,7 @@ func (r *appResource) stateValues(values attributes, state lifecycle.State) attr
 		if len(state.TakenOver) > 0 {
 			state.Status.Master.Attributes[takenOverAttribute] = strings.Join(state.TakenOver, ",")
 		}
-		values["status"], values["endpoints"] = statusValue(state.Status), endpointsValue(state.Endpoints)
+		values["status"], values["endpoints"] = statusValue(compactStatus(state.Status, values["status"])), endpointsValue(state.Endpoints)
 	}
 	return values
 }

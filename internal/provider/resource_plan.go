@@ -90,7 +90,9 @@ func (r *appResource) plan(ctx context.Context, p proposal, private privateState
 	var err error
 	if p.state.IsNull() {
 		plan, err = r.lifecycle().PlanCreate(ctx, wanted, secrets)
-		pending = false
+		if pending = false; !config["wait"].IsFullyKnown() {
+			plan.Forecast = nil
+		}
 	} else {
 		plan, err = r.lifecycle().PlanUpdate(ctx, prior, wanted, secrets)
 	}

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -96,6 +97,16 @@ func statusValue(status app.Status) tftypes.Value {
 	})
 }
 
+// compactStatus puts a healthy master's diagnostics on one line, since each plan of a rollout prints them.
+// A saved text stays as it is while it is true, so that an output of it does not change for its layout alone.
+func compactStatus(status app.Status, saved tftypes.Value) app.Status {
+	words := status.Master.Diagnostics
+	if status.State.Healthy() && strings.Contains(words, "\n") && words != textOf(attributesOf(attributesOf(saved)["master"])["diagnostics"]) {
+		status.Master.Diagnostics = strings.ReplaceAll(words, "\n", " ")
+	}
+	return status
+}
+
 // statusSummary reads the parts of a saved status that a plan or a delete needs.
 func statusSummary(value tftypes.Value) app.Status {
 	parts := attributesOf(value)
@@ -165,11 +176,13 @@ func containerValue(container app.ContainerOf[string]) tftypes.Value {
 }
 
 func endpointsValue(endpoints map[string]app.Endpoint) tftypes.Value {
-	return mapValue(endpointType, endpoints, func(endpoint app.Endpoint) tftypes.Value {
-		return tftypes.NewValue(endpointType, attributes{
-			"host":  optionalText(endpoint.Host),
-			"ports": listValue(tftypes.Number, endpoint.Ports, number),
-			"url":   optionalText(secrets.Redactor{}.Message(endpoint.URL)),
-		})
+	return mapValue(endpointType, endpoints, endpointValue)
+}
+
+func endpointValue(endpoint app.Endpoint) tftypes.Value {
+	return tftypes.NewValue(endpointType, attributes{
+		"host":  optionalText(endpoint.Host),
+		"ports": listValue(tftypes.Number, endpoint.Ports, number),
+		"url":   optionalText(secrets.Redactor{}.Message(endpoint.URL)),
 	})
 }

@@ -9,7 +9,7 @@ import (
 var _ app.Predictor = Format{}
 
 // Effects says why each app restarts, and which parts of the status its change reaches.
-func (Format) Effects(comparison app.Comparison, change app.Change) map[string]app.Effect {
+func (Format) Effects(comparison app.Comparison, change app.Change, _ app.Wait) map[string]app.Effect {
 	records, running, wanted := readMemo(comparison.Memo), comparison.From.ByKey(), comparison.To.ByKey()
 	effects := make(map[string]app.Effect, len(change.Objects))
 	for key, action := range change.Objects {
@@ -19,7 +19,7 @@ func (Format) Effects(comparison app.Comparison, change app.Change) map[string]a
 			effects[key] = app.Effect{Component: app.Absent, Endpoint: app.Absent}
 			continue
 		}
-		effect := app.Effect{Component: app.Present, Endpoint: app.Present}
+		effect := app.Effect{Status: app.ChangesCounts, Component: app.Present, Endpoint: app.Present}
 		if !appdef.HasServicePorts(to.Normal) {
 			effect.Endpoint = app.Absent
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // Effects implements app.Predictor. Each object is a component.
-func (Format) Effects(comparison app.Comparison, change app.Change) map[string]app.Effect {
+func (Format) Effects(comparison app.Comparison, change app.Change, _ app.Wait) map[string]app.Effect {
 	effects := map[string]app.Effect{}
 	for key, action := range change.Objects {
 		effect := app.Effect{Component: app.Present}

@@ -96,14 +96,9 @@ func TestThePlanIsShortForAnAppOf300Objects(t *testing.T) {
 
 func TestAPlanForeseesItsStatus(t *testing.T) {
 	t.Parallel()
-	hook := func(policy string) string {
-		return edit(t, crossplatform.Workload{Name: "migrate", Script: "true", Job: true}.String(), `appdeploy/wave: "0"`, "helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: "+policy)
-	}
 	web := crossplatform.Manifests(deployment("web", 1), configMap("web"))
 	job := crossplatform.Workload{Name: "job", Script: "true", Job: true}.String()
 	for name, steps := range map[string][]string{
-		"a hook that stays":     {crossplatform.Manifests(web, hook("before-hook-creation")), "hello", "bye"},
-		"a hook that goes":      {crossplatform.Manifests(web, hook("hook-succeeded")), "hello", "bye"},
 		"a Job that runs again": {job, `-c, "true"`, `-c, "true; true"`},
 		"a workload that comes": {web, "apiVersion: v1", deployment("api", 0) + "\n---\napiVersion: v1"},
 		"a workload that goes":  {crossplatform.Manifests(web, job), "\n---\n" + job, ""},

@@ -29,12 +29,13 @@ type site struct {
 	address, provider, arguments string
 	// source is the argument that takes the definition.
 	source string
+	wait   string
 	// varying holds pairs of what differs from run to run, and what a golden plan has in its place.
 	varying []string
 }
 
 func newSite(t *testing.T, kind crossplatform.Kind, provider string, options ...tfcli.Option) *site {
-	return &site{Workspace: tfcli.New(t, options...), t: t, kind: kind, address: string(kind) + ".shop", provider: provider, source: "definition"}
+	return &site{Workspace: tfcli.New(t, options...), t: t, kind: kind, address: string(kind) + ".shop", provider: provider, source: "definition", wait: crossplatform.QuickWait}
 }
 
 func onKubernetes(t *testing.T, options ...tfcli.Option) (*site, *cluster.Kube) {
@@ -52,7 +53,7 @@ func onMarathon(t *testing.T, options ...tfcli.Option) (*site, *marathonstandin.
 func (s *site) declare(definition string, arguments ...string) {
 	s.Write("app", definition)
 	s.Config(s.provider, fmt.Sprintf("resource %q \"shop\" {\n%s = file(\"app\")\n%s\n%s\n%s\n}",
-		string(s.kind), s.source, crossplatform.QuickWait, s.arguments, strings.Join(arguments, "\n")))
+		string(s.kind), s.source, s.wait, s.arguments, strings.Join(arguments, "\n")))
 }
 
 func (s *site) deploy(definition string, arguments ...string) {
@@ -61,13 +62,19 @@ func (s *site) deploy(definition string, arguments ...string) {
 	s.Apply()
 }
 
-// applyAsPlanned applies the saved plan. An ordinary apply must keep every value that its plan knew, and leave nothing to plan or refresh.
+// applyAsPlanned applies the saved plan, which must leave nothing to plan or refresh.
 func (s *site) applyAsPlanned() {
+	s.t.Helper()
+	s.applyWithoutDeparture()
+	s.expectSettled()
+}
+
+// applyWithoutDeparture expects the apply to keep every value that the saved plan knew. The status may move on afterwards.
+func (s *site) applyWithoutDeparture() {
 	s.t.Helper()
 	s.Setenv("TF_LOG_CORE", "WARN")
 	s.Apply(tfcli.PlanFile).ExpectNot(departure)
 	s.Setenv("TF_LOG_CORE", "")
-	s.expectSettled()
 }
 
 // departure is what Terraform logs of a result that differs from its plan.
