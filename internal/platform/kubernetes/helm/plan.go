@@ -106,6 +106,8 @@ func (r *renderer) render() (*Rendered, error) {
 			deployed = append(deployed, each)
 		}
 	}
+	deployed, followsRevision := r.mergeNamesakes(deployed)
+	result.FollowsRevision = result.FollowsRevision || followsRevision
 	for _, each := range deployed {
 		result.Files = append(result.Files, each.file)
 	}

@@ -121,3 +121,29 @@ func TestReplaceThatKeepsDataRunsNoDeleteHook(t *testing.T) {
 	s.configure(local, noWait, values("replicas: 0"), "allow_data_loss = true")
 	s.tf.Plan("-replace", address).Expect("ConfigMap/wipe")
 }
+
+func TestHookMayShareItsName(t *testing.T) {
+	t.Parallel()
+	ours, helms := newSite(t), newSite(t)
+	const template = `{{- range list "{helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}" "{}" }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, annotations: {{ . }} }, data: {greeting: {{ $.Values.greeting }} }}
+{{- end }}
+{{- range list "install" "upgrade" }}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: migrate, annotations: {helm.sh/hook: pre-{{ . }} }}
+spec:
+  restartPolicy: Never
+  containers: [{name: {{ . }}, image: {{ $.Values.image }}, command: [sh, -c, "test $greeting = {{ $.Values.greeting }}"], envFrom: [{configMapRef: {name: settings}}]}]
+{{- end }}`
+	ours.tf.Write("shop/templates/hooks.yaml", template)
+	helms.tf.Write("shop/templates/hooks.yaml", template)
+	for i, greeting := range []string{"first", "second"} {
+		helms.helm("upgrade", "--install", "shop", "./shop", "--set=replicas=0,greeting="+greeting)
+		ours.change([]string{"create", "recreate"}[i], local, quickWait, values("{replicas: 0, greeting: "+greeting+"}"))
+		list := []string{"get", "configmap/settings", "pod/migrate", "--output=jsonpath={..greeting} {..spec.containers[*].name} {..phase}"}
+		expectEqual(t, "the objects", ours.Kubectl(list...), helms.Kubectl(list...))
+	}
+}
