@@ -49,12 +49,8 @@ func (b *bench) compare(fleets []*fleet, steps ...step) {
 	}
 	spent := make([]time.Duration, len(fleets))
 	for run := range b.runs {
-		for n, f := range fleets {
-			// The floor and the small size are only set against ours, and need no more runs than it has.
-			oursIsOut := (f.role == floor || f.role == tenth) && len(results[0].entries[0].samples) <= run
-			if run > 0 && spent[n] >= b.budget || oursIsOut {
-				continue
-			}
+		for _, n := range b.turns(fleets, spent, run) {
+			f := fleets[n]
 			for i, step := range steps {
 				b.check(b.t.Context().Err())
 				s := b.observe(f, step, run == 0)
@@ -70,6 +66,21 @@ func (b *bench) compare(fleets []*fleet, steps ...step) {
 		fmt.Fprint(os.Stderr, r.progress())
 	}
 	b.shared.results = append(b.shared.results, results...)
+}
+
+// turns returns the indexes of the fleets that take part in a run. The small size goes first, so that its first apply
+// does not share the machine with ten times as many apps. It and the floor need no more runs than ours has.
+func (b *bench) turns(fleets []*fleet, spent []time.Duration, run int) (turns []int) {
+	for n, f := range fleets {
+		switch {
+		case run > 0 && (spent[n] >= b.budget || f.role != peer && spent[0] >= b.budget):
+		case f.role == tenth:
+			turns = slices.Insert(turns, 0, n)
+		default:
+			turns = append(turns, n)
+		}
+	}
+	return turns
 }
 
 func (b *bench) observe(f *fleet, step step, first bool) sample {

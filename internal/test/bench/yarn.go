@@ -4,6 +4,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -14,12 +16,14 @@ import (
 // yarnApps is small because each app has one or two Java processes.
 const yarnApps = 10
 
+var yarnID = regexp.MustCompile(`(application|appattempt|container)_\w+|u\d+-\d+`)
+
 // onYARN gives the fleet a user of its own.
 func (b *bench) onYARN(f *fleet) *cluster.YARNCluster {
 	yarn := cluster.YARN(b.t)
 	f.set("endpoint", yarn.Endpoints[0])
 	f.set("user", yarn.User)
-	f.watch = watchLog(yarn.Requests, func(r cluster.YARNRequest) string { return r.String() })
+	f.watch = watchLog(yarn.Requests, func(r cluster.YARNRequest) string { return yarnID.ReplaceAllString(r.String(), "ID") })
 	return yarn
 }
 
@@ -49,6 +53,8 @@ func (b *bench) engineApps(apps, config string, engine cluster.Engine) {
 			f.set("staging_dir", hdfs.URL+hdfs.Home)
 			f.set("runtime", "file://"+engine.Jars)
 			f.set("jar", engine.Job)
+			f.Write("idle.sh", "exec sleep 30d\n")
+			f.set("idle_script", filepath.Join(f.Dir, "idle.sh"))
 			f.set("java_options", yarn.JavaOptions())
 		})
 		b.life(fleets, apps, func() { b.compare(fleets, emptyPlan(apps)) })

@@ -4,7 +4,7 @@ resource "appdeploy_spark_app" "fleet" {
     name       = "app-${count.index}"
     runtime    = var.runtime
     jar        = var.jar
-    args       = ["stream"]
+    args       = ["script", var.idle_script, "idle"]
     main_class = "SparkJob"
     conf = {
       "spark.executor.instances"        = 1
