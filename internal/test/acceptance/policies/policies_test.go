@@ -1,4 +1,4 @@
-// Package policies runs the policy pack in examples/policies on real plans.
+// Package policies runs the policy pack in examples/policies on real plans, and the gates for Kubernetes on the cluster.
 package policies
 
 import (
