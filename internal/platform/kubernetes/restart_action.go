@@ -34,16 +34,6 @@ func (c *Client) PlanRestart(ctx context.Context, id string) (app.Restart, error
 	if err != nil {
 		return app.Restart{}, err
 	}
-	// As in an import, a kind may be written as kubectl takes it, in lower case or in the plural.
-	for i, key := range keys {
-		if key.Kind == strings.ToLower(key.Kind) {
-			resource, err := c.api.ResolveKind(ctx, key.GroupKind())
-			if err != nil {
-				return app.Restart{}, fmt.Errorf("%s: %w", key, err)
-			}
-			keys[i].Kind, keys[i].Group = resource.Kind, resource.Group
-		}
-	}
 	return c.PlanRestartOf(ctx, keys)
 }
 

@@ -47,6 +47,16 @@ func kubernetesAct(s *stage) {
 	s.edit("web.yaml", bad, "exec httpd -f -v -p 8080 -h /site")
 	s.deploy(web, "restart")
 
+	s.step("Restart it once, with no change to the configuration")
+	s.place("restart.tf", "restart.tf")
+	before := pods()
+	const invoke = "-invoke=action.appdeploy_restart.web"
+	command("terraform apply " + invoke)
+	quote(strings.ReplaceAll(linesWith(s.w.Apply(invoke).Stdout, "(triggered by CLI): "), "Action action.appdeploy_restart.web (triggered by CLI): ", ""))
+	started := slices.DeleteFunc(pods(), func(pod string) bool { return slices.Contains(before, pod) })
+	s.confirm(len(started) == 3, "three new pods run: %s", strings.Join(started, ", "))
+	s.emptyPlan()
+
 	s.step("Destroy")
 	s.destroy()
 	s.confirm(kubectl("get", "deployments,services", "--output=name") == "", "nothing is left")

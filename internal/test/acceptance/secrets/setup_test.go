@@ -173,6 +173,25 @@ func (s stage) expectHiddenAfter(apply tfcli.Result) {
 	s.expectHidden("a later plan", s.Run("plan").ExpectExit(0).Text())
 }
 
+// outsider is a workspace that has neither the app's definition nor its secrets.
+func (s stage) outsider() stage {
+	s.Stage = s.Rival()
+	s.Setenv("TF_LOG_PROVIDER", "INFO") // A data source's progress goes to the log.
+	return s
+}
+
+// waitsFail runs a waiting data source and appdeploy_wait from an outsider, and searches all that they print.
+func (s stage) waitsFail() []tfcli.Result {
+	s.t.Helper()
+	other := s.outsider()
+	byAction := other.Invoke(crossplatform.WaitAction, s.ID(), crossplatform.FailingWait).ExpectExit(1).ExpectError("The wait for")
+	other.Config(other.WaitingDataSource(crossplatform.App{}, crossplatform.FailingWait))
+	byDataSource := other.PlanFails("The wait for")
+	s.expectHidden("the output of appdeploy_wait", byAction.Text())
+	s.expectHidden("the output of a waiting data source", byDataSource.Text())
+	return []tfcli.Result{byAction, byDataSource}
+}
+
 // expectNotInStateFile is for a password that no definition holds.
 func (s stage) expectNotInStateFile() {
 	s.t.Helper()

@@ -1,0 +1,7 @@
+action "appdeploy_restart" "web" {
+  config {
+    platform = "kubernetes"
+    id       = appdeploy_kubernetes_app.web.id
+    wait     = { stable_for = "1s" }
+  }
+}
