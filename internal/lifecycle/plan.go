@@ -206,7 +206,7 @@ func (r *Resource) validate(ctx context.Context, ref app.Ref, w work, given Secr
 	client, err := r.Connect()
 	if err != nil && !errors.Is(err, ErrSettingsUnknown) {
 		// A first plan may come before the file that holds the credentials.
-		return []app.Warning{{Summary: "The apply will fail unless the provider can connect", Detail: err.Error()}}, nil
+		return CannotConnect(err), nil
 	}
 	validator, ok := client.(app.Validator)
 	if !ok {

@@ -116,7 +116,7 @@ func (s helmStep) planObjects(ctx context.Context, chart *helm.Chart, shared fun
 	case err != nil || errors.Is(noCluster, lifecycle.ErrSettingsUnknown):
 		return err
 	case noCluster != nil && s.saved == nil: // A first plan may come before the file that holds the credentials.
-		s.diagnostics.AddWarning("The apply will fail unless the provider can connect", noCluster.Error())
+		report(s.diagnostics, "", lifecycle.CannotConnect(noCluster), nil)
 		return nil
 	case noCluster != nil:
 		return noCluster
