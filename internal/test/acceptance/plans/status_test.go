@@ -138,10 +138,7 @@ func TestWhatAReviewerSeesOfAHelmRelease(t *testing.T) {
 	declare("first")
 	s.Apply()
 	declare("second")
-	plan := s.Plan()
-	s.expectShort(plan)
-	s.expectGolden("helm_value", plan)
-	s.applyWithoutDeparture()
+	s.review("helm_value")
 }
 
 func TestWhatAReviewerSeesOfAMarathonPod(t *testing.T) {
