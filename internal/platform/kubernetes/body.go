@@ -26,6 +26,7 @@ func (r *release) updateBody(object app.Object, live *liveObject, diffs []defini
 	}
 	copyIgnored(body, live, ignored)
 	keepSecrets(object, body, live, diffs)
+	statePartition(body, live)
 	r.mark(object, body, live)
 	return body
 }

@@ -41,6 +41,18 @@ func (r *release) deleteStuckPods(ctx context.Context, written *liveObject) {
 	}
 }
 
+// statePartition spells out the default of 0, which the server leaves out beside an explicit "type: RollingUpdate". Without it the controller
+// makes a deleted pod again at the old revision if that pod had no node (newVersionedStatefulSetPod), so deleteStuckPods would achieve nothing.
+func statePartition(body definition.Object, live *liveObject) {
+	strategy := definition.At[definition.Object](body, "spec", "updateStrategy")
+	if !live.SameKind(kubeapi.StatefulSets) || strategy["type"] != string(appsv1.RollingUpdateStatefulSetStrategyType) || strategy["rollingUpdate"] != nil {
+		return
+	}
+	if running, _ := definition.AsInt(definition.At[definition.Object](live.tree, "spec", "updateStrategy", "rollingUpdate")["partition"]); running == 0 {
+		strategy["rollingUpdate"] = definition.Object{"partition": definition.Int(0)}
+	}
+}
+
 // isStuck finds what an apply that was killed before deleteStuckPods left behind. Without the right to list pods, nothing is.
 func (c *Client) isStuck(ctx context.Context, live *liveObject, freshness kubeapi.Freshness) bool {
 	if !live.SameKind(kubeapi.StatefulSets) || !isObserved(live) {
