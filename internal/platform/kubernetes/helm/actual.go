@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type actualValues struct {
 	recorded, draws map[string]json.RawMessage
 	// seen lists the secrets that templates were given, for the redactor.
 	seen []string
+	// lacksKey is true once a certificate could not be signed, since only the certificate of an adopted authority is known.
+	lacksKey bool
 }
 
 func (a *actualValues) draw(c call) []reflect.Value {
@@ -34,6 +37,9 @@ func (a *actualValues) draw(c call) []reflect.Value {
 	if value == nil {
 		results := c.original.Call(c.arguments)
 		if len(results) > 1 && !results[1].IsNil() {
+			a.lacksKey = slices.ContainsFunc(c.arguments, func(argument reflect.Value) bool {
+				return argument.Kind() == reflect.Struct && argument.FieldByName("Key").IsZero()
+			})
 			return results
 		}
 		value = encode(results[0].Interface())
@@ -75,6 +81,22 @@ func (r *Rendered) fill(given secrets.Values, recorded generatedValues, adopting
 		return recorded, err
 	}
 	kept := recorded.values().With(running)
+	generated, err := r.fillFrom(given, recorded, maps.Clone(kept))
+	if !errors.Is(err, errNoAuthorityKey) || r.first.Applied != "" {
+		return generated, err
+	}
+	// An install or a replace writes every object, so all certificates can change together.
+	maps.DeleteFunc(kept, func(name, _ string) bool { return r.named[name].field != "" })
+	recorded.Draws = maps.Clone(recorded.Draws)
+	maps.DeleteFunc(recorded.Draws, func(_ string, result json.RawMessage) bool { return bytes.HasPrefix(result, []byte("{")) })
+	return r.fillFrom(given, recorded, kept)
+}
+
+var errNoAuthorityKey = errors.New("the chart needs a new certificate from an authority that it generated under Helm, which did not keep that authority's key. " +
+	"Nothing was written. Give the chart a certificate in its values, or apply with -replace, which generates all certificates anew and keeps the passwords")
+
+// fillFrom renders with the values that exist already.
+func (r *Rendered) fillFrom(given secrets.Values, recorded generatedValues, kept secrets.Values) (generatedValues, error) {
 	actual := &actualValues{
 		given: given, kept: maps.Clone(kept), calls: r.first.calls,
 		running: map[string]map[string]string{}, recorded: recorded.Draws, draws: map[string]json.RawMessage{},
@@ -94,6 +116,8 @@ func (r *Rendered) fill(given secrets.Values, recorded generatedValues, adopting
 	if _, unreadable := errors.AsType[*outputError](err); unreadable && len(r.Generated) == 0 {
 		// A secret that the template does not quote has broken the YAML. Placeholders are filled after parsing, and need no quotes.
 		return generatedValues{Draws: recorded.Draws}, nil
+	} else if actual.lacksKey {
+		return recorded, errNoAuthorityKey
 	} else if err != nil {
 		return recorded, errors.New(actual.redactor().Message("rendering the chart with its real secrets: " + err.Error()))
 	}

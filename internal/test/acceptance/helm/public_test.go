@@ -58,7 +58,7 @@ func TestPublicCharts(t *testing.T) {
 			s.tf.Destroy()
 			expectEqual(t, "what is left", s.Kubectl("get", "deployments,statefulsets,services", "--output=name"), "")
 
-			s.helm("install", "r"+name, chart, "--values", first, "--no-hooks", "--force-conflicts")
+			s.helm("install", "r"+name, chart, "--values", first, "--force-conflicts")
 			before = s.secretValues()
 			configure(fmt.Sprintf("file(%q)", first))
 			s.tf.Import(address, s.Namespace+"/r"+name)
