@@ -14,10 +14,10 @@ func TestTheGuideTakesTheTables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	taking := func(role role, name string, requests int, milliseconds ...time.Duration) entry {
+	taking := func(role role, name string, requests int, milliseconds ...int) entry {
 		e := entry{role: role, name: name}
 		for _, took := range milliseconds {
-			e.samples = append(e.samples, sample{took: took * time.Millisecond, providerCPU: 500 * time.Millisecond, requests: requests, memory: 100 << 20})
+			e.samples = append(e.samples, sample{took: time.Duration(took) * time.Millisecond, providerCPU: 500 * time.Millisecond, requests: requests, memory: 100 << 20})
 		}
 		return e
 	}
