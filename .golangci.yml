@@ -37,7 +37,7 @@ linters:
         definition:
           files: ["**/internal/definition/**", "!$test"]
           list-mode: lax
-          allow: [terraform-provider-appdeploy/internal/definition]
+          allow: [terraform-provider-appdeploy/internal/definition, terraform-provider-appdeploy/internal/lazyregexp]
           deny: &project
             - pkg: terraform-provider-appdeploy/
               desc: Imports point one way; see the architecture guide.
@@ -82,6 +82,7 @@ linters:
             - terraform-provider-appdeploy/internal/secrets
             - terraform-provider-appdeploy/internal/httpapi
             - terraform-provider-appdeploy/internal/rollout
+            - terraform-provider-appdeploy/internal/lazyregexp
             - terraform-provider-appdeploy/internal/platform/kubernetes
           deny: *project
         marathon:

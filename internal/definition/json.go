@@ -36,7 +36,7 @@ func readJSON(source chunk) ([]Node, *Error) {
 	var roots []Node
 	for {
 		rest := strings.TrimLeft(source.text[reader.decoder.InputOffset():], " \t\n")
-		if directives.MatchString(rest) {
+		if directives().MatchString(rest) {
 			return roots, nil
 		}
 		if rest[0] != '{' && rest[0] != '[' {

@@ -2,10 +2,11 @@ package definition
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 // Limits on a definition, far above real use.
@@ -132,13 +133,13 @@ type chunk struct {
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// A quoted first key tells JSON from YAML's flow style. Reading broken JSON as YAML would hide typing errors.
-	jsonStart  = regexp.MustCompile(`^\s*(\[\s*)?(\{\s*["“]|(\{\s*)?/[/*]\s)`)
-	separator  = regexp.MustCompile(`^\x{feff}?---[ \t]*(#.*)?\n?$`)
-	directives = regexp.MustCompile(`^(%(YAML|TAG)[ \t].*\n|[ \t]*(#.*)?(\n|$))*$`)
+	jsonStart  = lazyregexp.New(`^\s*(\[\s*)?(\{\s*["“]|(\{\s*)?/[/*]\s)`)
+	separator  = lazyregexp.New(`^\x{feff}?---[ \t]*(#.*)?\n?$`)
+	directives = lazyregexp.New(`^(%(YAML|TAG)[ \t].*\n|[ \t]*(#.*)?(\n|$))*$`)
 )
 
 func (c chunk) isJSON() bool {
-	return jsonStart.MatchString(c.text)
+	return jsonStart().MatchString(c.text)
 }
 
 func split(text string) []chunk {
@@ -148,13 +149,13 @@ func split(text string) []chunk {
 	var chunks []chunk
 	start, startLine, offset, lines := 0, 0, 0, 0
 	cut := func(end int) {
-		if body := strings.TrimPrefix(text[start:end], byteOrderMark); !directives.MatchString(body) {
+		if body := strings.TrimPrefix(text[start:end], byteOrderMark); !directives().MatchString(body) {
 			chunks = append(chunks, chunk{text: body, linesBefore: startLine})
 		}
 	}
 	for line := range strings.Lines(text) {
 		lines++
-		if strings.Contains(line, "---") && separator.MatchString(line) {
+		if strings.Contains(line, "---") && separator().MatchString(line) {
 			cut(offset)
 			start, startLine = offset+len(line), lines
 		}

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -47,19 +48,19 @@ func readYAML(source chunk, aliases *aliasBudget) ([]Node, *Error) {
 }
 
 var (
-	yamlErrorText = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+	yamlErrorText = lazyregexp.New(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchor = lazyregexp.New(`^unknown anchor '(.*)' referenced$`)
 )
 
 func syntaxFault(source chunk, err error) *Error {
 	line, message := 1, err.Error()
-	if parts := yamlErrorText.FindStringSubmatch(message); parts != nil {
+	if parts := yamlErrorText().FindStringSubmatch(message); parts != nil {
 		message = parts[2]
 		if number, err := strconv.Atoi(parts[1]); err == nil {
 			line = number
 		}
 	}
-	switch anchor := unknownAnchor.FindStringSubmatch(message); {
+	switch anchor := unknownAnchor().FindStringSubmatch(message); {
 	case anchor != nil:
 		// The name is left out: it may be a password that starts with a star.
 		before, _, _ := strings.Cut(source.text, "*"+anchor[1])
@@ -245,7 +246,7 @@ func scalar(node *yaml.Node) (Node, error) {
 	return node.Value, nil
 }
 
-var yamlFloat = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
+var yamlFloat = lazyregexp.New(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
 
 func plainScalar(text string) (Node, error) {
 	switch text {
@@ -279,7 +280,7 @@ func plainNumber(text string) (Number, bool) {
 		return Number(strconv.FormatUint(value, 10)), true
 	}
 	value, err := strconv.ParseFloat(digits, 64)
-	if err != nil || text[0] != '.' && !yamlFloat.MatchString(digits) {
+	if err != nil || text[0] != '.' && !yamlFloat().MatchString(digits) {
 		return "", false
 	}
 	if json.Valid([]byte(digits)) {

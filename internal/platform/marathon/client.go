@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/httpapi"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/marathon/appdef"
 	"terraform-provider-appdeploy/internal/platform/marathon/health"
 )
@@ -188,11 +188,11 @@ func readRefusal(response *httpapi.Response) *refusal {
 	return &refused
 }
 
-var missingApp = regexp.MustCompile(`^(App|Pod) '.*' does not exist`)
+var missingApp = lazyregexp.New(`^(App|Pod) '.*' does not exist`)
 
 // missing tells Marathon's 404 from a gateway's.
 func (r *refusal) missing() bool {
-	return r.status == http.StatusNotFound && missingApp.MatchString(r.Message)
+	return r.status == http.StatusNotFound && missingApp().MatchString(r.Message)
 }
 
 func (r *refusal) locked() bool {
@@ -208,11 +208,11 @@ func (r *refusal) tooManyDeployments() bool {
 }
 
 // echo matches the places where a message goes on to quote the whole definition, environment included.
-var echo = regexp.MustCompile(`(?s)( on object: | in app \[|\b(App|Pod)(Definition)?\().*`)
+var echo = lazyregexp.New(`(?s)( on object: | in app \[|\b(App|Pod)(Definition)?\().*`)
 
 // Error spells Marathon's "/container/volumes(0)/mode" as the provider's paths are spelled.
 func (r *refusal) Error() string {
-	text := fmt.Sprintf("Marathon answered HTTP %d: %s", r.status, echo.ReplaceAllString(r.Message, ""))
+	text := fmt.Sprintf("Marathon answered HTTP %d: %s", r.status, echo().ReplaceAllString(r.Message, ""))
 	var violations []struct {
 		Path   string
 		Errors []string
@@ -227,7 +227,7 @@ func (r *refusal) Error() string {
 			place += ": "
 		}
 		for _, message := range violation.Errors {
-			text += "\n- " + place + echo.ReplaceAllString(message, "")
+			text += "\n- " + place + echo().ReplaceAllString(message, "")
 		}
 	}
 	return text

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -27,7 +27,7 @@ var (
 	// otherTimeNames mark the parts of a status that are not about the object as it is now.
 	otherTimeNames = setOf(`history histories previous desired target requested expected timestamps events backup backups spec template`)
 	errorNames     = setOf(`error errors err failure`)
-	fraction       = regexp.MustCompile(`^(\d{1,9})/(\d{1,9})$`)
+	fraction       = lazyregexp.New(`^(\d{1,9})/(\d{1,9})$`)
 )
 
 // place is where in a status something is.
@@ -157,7 +157,7 @@ func fieldSign(part definition.Object, name string, at place) sign {
 		return s
 	}
 	text, last := definition.At[string](value), words[len(words)-1]
-	switch flag, counts := truth(value), fraction.FindStringSubmatch(text); {
+	switch flag, counts := truth(value), fraction().FindStringSubmatch(text); {
 	case flag == "True" && len(words) == 1 && failureWords[last]:
 		s.state = Blocked
 	case flag == "True" || flag == "False":

@@ -5,13 +5,13 @@ package custom
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -76,20 +76,20 @@ func (r Rules) Read(kind string, object definition.Object) Reading {
 	}
 	if reading.State >= Blocked && reading.Cause == "" {
 		reading.Cause = app.CauseError
-		if reading.Words.Matches(deadline) {
+		if reading.Words.Matches(deadline()) {
 			reading.Cause = app.CauseDeadlineExceeded
 		}
 	}
 	// A phase reaches state without passing the redactor, so only plain words do.
-	if !plainWords.MatchString(reading.Phase) {
+	if !plainWords().MatchString(reading.Phase) {
 		reading.Phase = ""
 	}
 	return reading
 }
 
 var (
-	deadline   = regexp.MustCompile(`\b(Progress)?DeadlineExceeded\b`)
-	plainWords = regexp.MustCompile(`^[A-Za-z_ -]{1,64}$`)
+	deadline   = lazyregexp.New(`\b(Progress)?DeadlineExceeded\b`)
+	plainWords = lazyregexp.New(`^[A-Za-z_ -]{1,64}$`)
 )
 
 func dropNulls(node definition.Node) {

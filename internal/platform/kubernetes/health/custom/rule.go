@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -17,6 +16,7 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
+	"terraform-provider-appdeploy/internal/lazyregexp"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 	"terraform-provider-appdeploy/internal/secrets"
 )
@@ -43,12 +43,12 @@ type Rule struct {
 // Rules holds the user's rules, by Kind.group.
 type Rules map[string]*Rule
 
-var kindSyntax = regexp.MustCompile(`^[A-Z][A-Za-z0-9-]*\.[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
+var kindSyntax = lazyregexp.New(`^[A-Z][A-Za-z0-9-]*\.[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 
 // CheckKind refuses a name that no custom kind can have, since its rule would never be used.
 func CheckKind(name string) error {
 	kind, group, _ := strings.Cut(name, ".")
-	if !kindSyntax.MatchString(name) || (manifest.Key{Group: group, Kind: kind}).GroupKind() != name {
+	if !kindSyntax().MatchString(name) || (manifest.Key{Group: group, Kind: kind}).GroupKind() != name {
 		return fmt.Errorf("%q is not a custom kind with its group, such as Certificate.cert-manager.io; Kubernetes' own kinds take no rule", name)
 	}
 	return nil

@@ -1,9 +1,10 @@
 package custom
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"terraform-provider-appdeploy/internal/lazyregexp"
 )
 
 func setOf(words string) map[string]bool {
@@ -39,14 +40,14 @@ var (
 	negations = setOf(`no not non without never`)
 )
 
-var wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var wordPattern = lazyregexp.New(`[A-Z]?[a-z]+|[A-Z]+`)
 
 // wordsOf splits CamelCase, SNAKE_CASE and sentences alike.
 func wordsOf(text string) []string {
 	const maxBytes = 200
 	text = text[:min(len(text), maxBytes)]
 	var words []string
-	spans := wordPattern.FindAllStringIndex(text, -1)
+	spans := wordPattern().FindAllStringIndex(text, -1)
 	for i, span := range spans {
 		// In APIError the capitals take the first letter of the next word.
 		if i+1 < len(spans) && spans[i+1][0] == span[1] && text[span[1]] >= 'a' {
