@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"terraform-provider-appdeploy/internal/provider"
-	"terraform-provider-appdeploy/internal/serve"
 	_ "terraform-provider-appdeploy/internal/startup" // Tunes the process before the libraries initialize.
 )
 
@@ -20,10 +19,12 @@ func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger such as Delve")
 	flag.Parse()
 
+	var options []tf6server.ServeOpt
+	if *debug {
+		options = append(options, tf6server.WithManagedDebug())
+	}
 	server := func() tfprotov6.ProviderServer { return provider.NewServer(version) }
-	if !*debug {
-		serve.Provider(provider.Address, server)
-	} else if err := tf6server.Serve(provider.Address, server, tf6server.WithManagedDebug()); err != nil {
+	if err := tf6server.Serve(provider.Address, server, options...); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -28,7 +28,7 @@ func init() {
 }
 
 // prepareCurve makes a key only to have Go compute its table for P-521, on another core while the libraries initialize.
-// Terraform signs in to the provider with a key on that curve, and the table takes longer than the handshake.
+// go-plugin uses that curve for the connection to Terraform, and the table takes longer than the handshake.
 func prepareCurve() {
 	_, _ = ecdh.P521().GenerateKey(rand.Reader)
 }

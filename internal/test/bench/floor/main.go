@@ -5,16 +5,20 @@ package main
 
 import (
 	"context"
+	"log"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"terraform-provider-appdeploy/internal/provider"
-	"terraform-provider-appdeploy/internal/serve"
 	_ "terraform-provider-appdeploy/internal/startup" // Tunes the process before the libraries initialize.
 )
 
 func main() {
-	serve.Provider(provider.Address, func() tfprotov6.ProviderServer { return newFloor(provider.NewServer("floor")) })
+	serve := func() tfprotov6.ProviderServer { return newFloor(provider.NewServer("floor")) }
+	if err := tf6server.Serve(provider.Address, serve); err != nil {
+		log.Fatal(err)
+	}
 }
 
 func (*floor) ConfigureProvider(context.Context, *tfprotov6.ConfigureProviderRequest) (*tfprotov6.ConfigureProviderResponse, error) {
