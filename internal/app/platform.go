@@ -191,7 +191,7 @@ type Resolver interface {
 }
 
 // Recoverer is a Client that needs Ref.Owner or Ref.Memo to delete an app. Terraform gives
-// the delete of a replace no private state, so they are rebuilt from what the server shows.
+// the delete of a replace no record of ours, so they are rebuilt from what the server shows.
 type Recoverer interface {
 	// Recover takes all objects of ref.Spec for the resource's own, as far as it may have made them.
 	Recover(ctx context.Context, ref Ref) (owner string, memo Memo, err error)

@@ -129,6 +129,9 @@ func (s helmStep) planObjects(ctx context.Context, chart *helm.Chart, shared fun
 		return renderError(release, err)
 	}
 	s.planned["revision"], s.origins = number(release.Revision), rendered.Files
+	if rendered.Definition == "" {
+		s.diagnostics.AddWarning("The chart of "+release.String()+" renders no object", "With these values its definition is empty. To switch a release off, use count.")
+	}
 	s.planShared(rendered.Definition, secrets.NamesIn(release.Values), shared)
 	if s.changes() {
 		report(s.diagnostics, "", rendered.Warnings, nil)

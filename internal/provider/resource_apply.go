@@ -124,7 +124,7 @@ func (r *appResource) appliedValues(ctx context.Context, planned, saved attribut
 
 func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	// Beside an error, no state tells Terraform to keep the resource as it was. With a state it would save our
-	// private state, and the delete of a replace is given none: the record would be lost.
+	// private state, and the delete of a replace is not given the record in that: it would be lost.
 	defer resp.State.RemoveResource(ctx)
 	saved := attributesOf(req.State.Raw)
 	prior := r.loadState(ctx, saved, req.Private, &resp.Diagnostics)

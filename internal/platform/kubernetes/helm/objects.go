@@ -25,8 +25,8 @@ const (
 	crdKind             = "CustomResourceDefinition"
 )
 
-// separator is where Helm splits a template's output.
-var separator = regexp.MustCompile(`(?m)^---`)
+// separator is where Helm splits a template's output. YAML also takes a lone carriage return for a line's end.
+var separator = regexp.MustCompile(`(?m)(?:^|\r)---`)
 
 // Name identifies a release.
 type Name struct{ Namespace, Release string }

@@ -138,6 +138,16 @@ func TestAChangeBesideAGeneratedValueShows(t *testing.T) {
 	}
 }
 
+func TestNoDocumentIsLostToATemplatesLineEnds(t *testing.T) {
+	const template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\n"
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		rendered, err := render(t, strings.ReplaceAll(template, "\n", end))
+		if err != nil || len(split(rendered.Definition)) != 2 {
+			t.Errorf("with %q, wanted both objects, and got %v, %v", end, rendered, err)
+		}
+	}
+}
+
 func TestSecretsThatCannotBeHiddenAreRefused(t *testing.T) {
 	_, err := render(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Values.password }} }}")
 	expectError(t, err, "shop/templates/app.yaml makes a name")
