@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
@@ -47,7 +48,10 @@ func (r *Resource) readMoved(ctx context.Context, id string, wanted app.Spec) (a
 	return client, moved, err
 }
 
-func moveError(id string, err error) *Error {
+func moveError(id string, err error) error {
+	if errors.Is(err, ErrSettingsUnknown) {
+		return err // The provider words this one, with what to do about it.
+	}
 	return &Error{Summary: "Unable to move " + nameOf(id), Detail: message(err.Error(), secrets.Redactor{})}
 }
 
@@ -68,7 +72,7 @@ func (r *Resource) takeOver(ctx context.Context, prior State, wanted Arguments) 
 	if err != nil {
 		return prior, nil, moveError(prior.ID, err)
 	}
-	imported, err := r.imported(client, moved.Imported)
+	imported, err := r.imported(client, r.hideMarked(moved.Imported, spec))
 	if err != nil {
 		return prior, nil, err
 	}
@@ -92,6 +96,16 @@ func (r *Resource) takeOver(ctx context.Context, prior State, wanted Arguments) 
 		}
 	}
 	return seen.state, without(seen.applied, []string{prior.ID}).Keys(), nil
+}
+
+// hideMarked keeps a live value out of the release history wherever the configuration has a placeholder.
+func (r *Resource) hideMarked(imported app.Imported, wanted app.Spec) app.Imported {
+	if live, err := Normalize(r.Format, imported.Definition, "", imported.Memo); err == nil && len(secretNames(wanted)) > 0 {
+		imported.Definition = render(rewrite(live, wanted, func(object, configured app.Object) definition.Object {
+			return secrets.PathsOf(configured.Normal).Hide(object.Normal, object.Key)
+		}))
+	}
+	return imported
 }
 
 func differingPaths(w work, keys []string) (paths []string) {

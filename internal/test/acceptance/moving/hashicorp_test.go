@@ -3,9 +3,11 @@ package moving
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"terraform-provider-appdeploy/internal/test/cluster"
 	"terraform-provider-appdeploy/internal/test/cluster/programs"
 	"terraform-provider-appdeploy/internal/test/tfcli"
 )
@@ -62,6 +64,30 @@ func TestSeveralResourcesBecomeOneApp(t *testing.T) {
 	}
 }
 
+func TestAMoveWithABadChangeRollsBack(t *testing.T) {
+	cluster.Long(t)
+	s := newSite(t)
+	s.tf.Config(s.fixture("shop.tf"))
+	s.tf.Apply()
+	s.Kubectl("rollout", "status", "deployment/web")
+	pods := s.PodUIDs("app=web")
+	configure := func(definition string) {
+		s.tf.Config(moved("kubernetes_deployment_v1.web", address),
+			s.resource("app", definition, `wait = { stable_for = "0s", max_failures = 1 }`, "rollback_on_failure = true", `secrets_wo = { password = "hunter2-hunter2" }`),
+			removed("kubernetes_secret_v1.db", "kubernetes_config_map.settings", "kubernetes_service_account_v1.web", "kubernetes_manifest.service"))
+	}
+	configure(strings.Replace(s.fixture("shop.yaml"), "- name: app", `- name: app
+          command: [sh, -c, "echo $DATABASE; exit 3"]
+          readinessProbe: {exec: {command: ["false"]}}`, 1))
+	s.tf.ApplyFails("Rolled back to the last healthy release").ExpectNot("hunter2")
+	cluster.Eventually(t, "only the first pod to be left", func() bool { return slices.Equal(s.PodUIDs("app=web"), pods) })
+	expectNoPassword(t, s.tf)
+	configure(s.fixture("shop.yaml"))
+	s.tf.Apply()
+	s.tf.ExpectEmptyPlan()
+	expect(t, "the pods", s.PodUIDs("app=web"), pods)
+}
+
 func TestEachTypeMovesWithNoChange(t *testing.T) {
 	s := newSite(t)
 	old := s.fixture("kinds.tf")
@@ -71,7 +97,7 @@ func TestEachTypeMovesWithNoChange(t *testing.T) {
 	expect(t, "the number of definitions", len(definitions), len(types))
 	var config []string
 	for i, match := range types {
-		config = append(config, s.resource(match[1], definitions[i], `wait = { enabled = false }`, "show_values = true"), moved(match[1]+".it", "appdeploy_kubernetes_app."+match[1]))
+		config = append(config, s.resource(match[1], definitions[i], noWait, "show_values = true"), moved(match[1]+".it", "appdeploy_kubernetes_app."+match[1]))
 	}
 	s.tf.Config(config...)
 	audit, plan := s.Audit(), s.tf.Plan()

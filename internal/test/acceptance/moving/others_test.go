@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"terraform-provider-appdeploy/internal/provider"
+	"terraform-provider-appdeploy/internal/test/cluster"
 	"terraform-provider-appdeploy/internal/test/cluster/marathonstandin"
 	"terraform-provider-appdeploy/internal/test/cluster/programs"
 	"terraform-provider-appdeploy/internal/test/tfcli"
@@ -59,6 +60,9 @@ func writeState(tf *tfcli.Workspace, resources ...oldResource) {
 func TestKubectlAndKustomizationResourcesMove(t *testing.T) {
 	for _, cli := range []programs.Conda{programs.Terraform, programs.OpenTofu} {
 		t.Run(cli.Command, func(t *testing.T) {
+			if cli == programs.OpenTofu {
+				cluster.Long(t)
+			}
 			s := newSite(t, tfcli.WithCLI(cli), withAbsent(t, kubectlSource), withAbsent(t, kustomizationSource))
 			web := s.expand(`{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"selector": {"matchLabels": {"app": "web"}},
 "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": "$IMAGE"}]}}}}`)
@@ -127,18 +131,19 @@ func TestMarathonAppsMove(t *testing.T) {
 				_, _ = answer.ReadFrom(response.Body)
 				return answer.Bytes()
 			}
-			const web, worker = `{"id": "/shop/web", "cmd": "sleep 600", "cpus": 0.1}`, `{"id": "/shop/worker", "cmd": "sleep 601", "cpus": 0.1}`
-			call(http.MethodPost, "/v2/apps", web)
+			const web, worker = `{"id": "/shop/web", "cmd": "sleep 600", "cpus": 0.1, "env": {"PASSWORD": "((secret.password))"}}`, `{"id": "/shop/worker", "cmd": "sleep 601", "cpus": 0.1}`
+			call(http.MethodPost, "/v2/apps", strings.Replace(web, "((secret.password))", "hunter2", 1))
 			call(http.MethodPost, "/v2/apps", worker)
 			versions := func() []string {
 				return regexp.MustCompile(`"version": ?"[^"]+"`).FindAllString(string(call(http.MethodGet, "/v2/apps", "")), -1)
 			}
 			before := versions()
 			expect(t, "the number of versions", len(before), 2)
+			// Without a wait, the imported definition stays in private state as the one to roll back to.
 			configure := func(id, definition string) {
 				writeState(tf, oldResource{"marathon_app", "web", fmt.Sprintf(`{"id": %q, "app_id": %[1]q, "cmd": "sleep 600", "env": {"PASSWORD": "hunter2"}}`, id), 0})
 				tf.Config(fmt.Sprintf("provider \"appdeploy\" {\nmarathon = { endpoints = [%q] }\n}", server.URL()), moved("marathon_app.web", address),
-					fmt.Sprintf("resource \"appdeploy_marathon_app\" \"app\" {\ndefinition = %q\n%s\n}", definition, quickWait))
+					fmt.Sprintf("resource \"appdeploy_marathon_app\" \"app\" {\ndefinition = %q\n%s\n%s\n}", definition, noWait, `secrets_wo = { password = "hunter2" }`))
 			}
 
 			// A group of the same name is not the app that is gone.

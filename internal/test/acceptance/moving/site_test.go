@@ -19,6 +19,7 @@ import (
 const (
 	address   = "appdeploy_kubernetes_app.app"
 	quickWait = `wait = { stable_for = "0s" }`
+	noWait    = `wait = { enabled = false }`
 )
 
 // site is one test's namespace, and a workspace with HashiCorp's provider beside ours.
