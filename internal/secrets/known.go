@@ -101,7 +101,7 @@ func (k *Known) Secret(name, text string) {
 
 // Variable adds an environment variable.
 func (k *Known) Variable(name, text string) {
-	if passwordName.MatchString(name) {
+	if isPasswordName(name) {
 		k.add("$"+name, text, minSecretBytes)
 	} else {
 		k.add("$"+name, text, minVariableBytes)

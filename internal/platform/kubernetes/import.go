@@ -33,7 +33,11 @@ func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
 // importOf turns live objects into a definition. wanted is the configured one, if that is known.
 func importOf(objects []*liveObject, wanted app.Spec) app.Imported {
 	var notes memo
-	copies := secretValuesOf(objects)
+	trees := make([]definition.Object, len(objects))
+	for i, live := range objects {
+		trees[i] = live.tree
+	}
+	copies := manifest.SecretValuesOf(trees)
 	var documents definition.List
 	var found []string
 	for _, live := range objects {
@@ -89,38 +93,14 @@ func (c *Client) asAuthored(ctx context.Context, live *liveObject) (authored *li
 	return cmp.Or(authored, live), nil
 }
 
-func secretValuesOf(objects []*liveObject) secrets.Redactor {
-	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
-		for _, live := range objects {
-			known.Public(live.String())
-			for name := range definition.At[definition.Object](live.tree, "data") {
-				if value := secrets.DecodeBase64(definition.At[string](live.tree, "data", name)); live.SameKind(kubeapi.Secrets) && len(value) >= secrets.MinCopyBytes {
-					known.Secret("", value)
-				}
-			}
+// dropCopies removes the annotations in which a tool has copied a Secret's value. It returns the other places that hold one, which the app needs.
+func dropCopies(object definition.Object, values manifest.SecretValues) (others secrets.Paths) {
+	for _, path := range values.CopiesIn(object) {
+		if path.Is("metadata", "annotations", "*") {
+			definition.Delete(object, path)
+		} else {
+			others = append(others, path)
 		}
-	}))
-}
-
-// dropCopies removes the annotations in which a tool has copied a Secret's value. It returns the
-// other places that hold one, which the app needs. Names and labels stay, since objects refer to each other by them.
-func dropCopies(object definition.Object, values secrets.Redactor) secrets.Paths {
-	var annotations, others secrets.Paths
-	key, format := manifest.KeyOf(object).String(), manifest.Format{}
-	definition.WalkStrings(object, func(path definition.Path, text string) {
-		parent, field := path[max(0, len(path)-2)].Field, strings.ToLower(path[len(path)-1].Field)
-		isReference := len(path) == 1 || strings.HasSuffix(field, "name") && parent != "data" && parent != "annotations" ||
-			secrets.IdentifiesItem(path) || slices.Contains([]string{"labels", "matchLabels", "selector"}, parent)
-		switch {
-		case isReference || format.Exposure(key, path) != app.Hidden || !values.Finds(text):
-		case path.Is("metadata", "annotations", "*"):
-			annotations = append(annotations, slices.Clone(path))
-		default:
-			others = append(others, slices.Clone(path))
-		}
-	})
-	for _, path := range annotations {
-		definition.Delete(object, path)
 	}
 	if metadata := definition.At[definition.Object](object, "metadata"); len(definition.At[definition.Object](metadata, "annotations")) == 0 {
 		delete(metadata, "annotations")

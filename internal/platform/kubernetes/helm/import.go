@@ -15,11 +15,8 @@ import (
 	"terraform-provider-appdeploy/internal/secrets"
 )
 
-var (
-	// mayBeGenerated finds the places, besides a Secret, at which charts put generated values or their checksums.
-	mayBeGenerated = regexp.MustCompile(`^/data/|/env/[^/]*/value$|/(args|command)/#\d+$|/caBundle$|/annotations/.*(?i:checksum|hash|secret|password|token)`)
-	passwordName   = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|access|secret|private|license)[_-]?key|credentials?)$`)
-)
+// mayBeGenerated finds the places, besides a Secret, at which charts put generated values or their checksums.
+var mayBeGenerated = regexp.MustCompile(`^/data/|/env/[^/]*/value$|/(args|command)/#\d+$|/caBundle$|/annotations/.*(?i:checksum|hash|secret|password|token)`)
 
 // Import takes the definition from the release's record, so that what others have added to the live objects stays theirs.
 func (c *Client) Import(ctx context.Context, id string) (app.Imported, error) {
@@ -62,31 +59,24 @@ func (c *Client) Move(ctx context.Context, id string, _ app.Spec) (app.Moved, er
 	return app.Moved{Imported: imported, Whole: true}, err
 }
 
-func secretsIn(objects []object) secrets.Redactor {
-	return secrets.Redactor{}.With(secrets.Know(func(known *secrets.Known) {
-		for _, each := range objects {
-			known.Public(manifest.KeyOf(each.tree).String())
-			for place, text := range textsOf(each.tree) {
-				if isSecret(each.tree) && strings.HasPrefix(place, "/data/") && len(text) >= secrets.MinCopyBytes {
-					known.Secret("", text)
-				}
-			}
-		}
-	}))
+func secretsIn(objects []object) manifest.SecretValues {
+	trees := make([]definition.Object, len(objects))
+	for i, each := range objects {
+		trees[i] = each.tree
+	}
+	return manifest.SecretValuesOf(trees)
 }
 
 // hideSecrets puts a placeholder for each string that could be generated, since Helm's record does
 // not say which were. That costs nothing: the first plan compares the chart's text with the live one there.
-func hideSecrets(tree definition.Object, known secrets.Redactor) definition.Object {
+func hideSecrets(tree definition.Object, known manifest.SecretValues) definition.Object {
 	key := manifest.KeyOf(tree)
 	if key.Kind == crdKind {
 		return tree
 	}
+	withoutCopies := textsOf(known.CopiesIn(tree).Hide(tree, ""))
 	return rewrite(tree, func(place, text string) string {
-		field := strings.ToLower(place[strings.LastIndex(place, "/")+1:])
-		isReference := strings.Count(place, "/") == 1 || strings.HasSuffix(field, "name") || field == "namespace" ||
-			strings.Contains(strings.ToLower(place), "labels/") || strings.Contains(place, "/selector/") || strings.Contains(place, "/meta.helm.sh/")
-		if text == "" || secrets.HasPlaceholder(text) || !mayBeGenerated.MatchString(place) && (isReference || !known.Finds(text)) {
+		if text == "" || secrets.HasPlaceholder(text) || !mayBeGenerated.MatchString(place) && withoutCopies[place] == text {
 			return text
 		}
 		return secrets.Placeholder("imported." + shortHash(key.String(), place))
@@ -99,13 +89,7 @@ func (r *Record) Settings(name Name) []Setting {
 	objects, _ := name.parse("", r.Manifest) // Import has read it.
 	known, values := secretsIn(objects), definition.CloneObject(r.Values)
 	definition.WalkStrings(r.Values, func(path definition.Path, text string) {
-		parent, _ := definition.Get(r.Values, path[:len(path)-1])
-		field := path[len(path)-1].Field
-		if field == "value" {
-			field = definition.At[string](parent, "name")
-		}
-		isNamedSecret := passwordName.MatchString(field) && !strings.HasPrefix(strings.ToLower(field), "existing")
-		if text != "" && !secrets.HasPlaceholder(text) && (isNamedSecret || known.Message(text) != text) {
+		if text != "" && !secrets.HasPlaceholder(text) && (secrets.NamesPassword(r.Values, path) || known.Message(text) != text) {
 			definition.Set(values, path, secrets.PlaceholderAt(path.String()))
 		}
 	})
