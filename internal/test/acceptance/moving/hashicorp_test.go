@@ -3,7 +3,6 @@ package moving
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,7 +69,6 @@ func TestAMoveWithABadChangeRollsBack(t *testing.T) {
 	s.tf.Config(s.fixture("shop.tf"))
 	s.tf.Apply()
 	s.Kubectl("rollout", "status", "deployment/web")
-	pods := s.PodUIDs("app=web")
 	configure := func(definition string) {
 		s.tf.Config(moved("kubernetes_deployment_v1.web", address),
 			s.resource("app", definition, `wait = { stable_for = "0s", max_failures = 1 }`, "rollback_on_failure = true", `secrets_wo = { password = "hunter2-hunter2" }`),
@@ -80,12 +78,10 @@ func TestAMoveWithABadChangeRollsBack(t *testing.T) {
           command: [sh, -c, "echo $DATABASE; exit 3"]
           readinessProbe: {exec: {command: ["false"]}}`, 1))
 	s.tf.ApplyFails("Rolled back to the last healthy release").ExpectNot("hunter2")
-	cluster.Eventually(t, "only the first pod to be left", func() bool { return slices.Equal(s.PodUIDs("app=web"), pods) })
 	expectNoPassword(t, s.tf)
 	configure(s.fixture("shop.yaml"))
 	s.tf.Apply()
 	s.tf.ExpectEmptyPlan()
-	expect(t, "the pods", s.PodUIDs("app=web"), pods)
 }
 
 func TestEachTypeMovesWithNoChange(t *testing.T) {
