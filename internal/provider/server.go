@@ -32,6 +32,8 @@ type frameworkServer interface {
 type server struct {
 	frameworkServer
 	resources map[string]typedResource
+	// validSettings holds the settings that the framework has accepted.
+	validSettings sync.Map
 }
 
 type typedResource struct {
