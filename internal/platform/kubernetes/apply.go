@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,10 @@ type release struct {
 	running  map[string]app.Object
 	restarts map[string]bool
 	hooks    manifest.HookPlan
+	// changedKinds holds the kinds whose CRD the release writes, by a key without a name.
+	changedKinds map[manifest.Key]bool
+	// readers holds the objects that read each ConfigMap or Secret.
+	readers func() map[manifest.Key][]app.Object
 	// confidential is true if the app has write-only secrets.
 	confidential bool
 	receipt      app.Receipt
@@ -38,14 +43,34 @@ type release struct {
 
 func (c *Client) newRelease(write app.Write) *release {
 	notes := readMemo(write.Ref.Memo)
-	return &release{
+	r := &release{
 		Client: c, Write: write, notes: notes,
 		us:           owner{token: write.Ref.Owner, adopted: notes.Adopted},
 		running:      write.Comparison.From.ByKey(),
 		restarts:     manifest.Restarts(write.Comparison),
 		hooks:        manifest.PlanHooks(write.Comparison),
 		confidential: slices.ContainsFunc(write.Comparison.To.Objects, func(object app.Object) bool { return len(secrets.NamesIn(object.Source)) > 0 }),
+		readers:      sync.OnceValue(func() map[manifest.Key][]app.Object { return readersIn(write.Comparison.To) }),
+		changedKinds: map[manifest.Key]bool{},
 	}
+	for _, object := range write.Comparison.To.Objects {
+		if r.changes(object) && tierOf(object) == tierDefinition {
+			r.changedKinds[definedKind(object.Normal)] = true
+		}
+	}
+	return r
+}
+
+func readersIn(spec app.Spec) map[manifest.Key][]app.Object {
+	readers := map[manifest.Key][]app.Object{}
+	for _, object := range spec.Objects {
+		for _, config := range manifest.ConfigReferences(object.Normal) {
+			if known := readers[config]; len(known) == 0 || known[len(known)-1].Key != object.Key {
+				readers[config] = append(known, object)
+			}
+		}
+	}
+	return readers
 }
 
 // Apply writes the changed objects of one wave by server-side apply, each after what it needs.
@@ -94,7 +119,7 @@ func (r *release) changedObjects() []app.Object {
 // changesSchemaOf reports whether this release writes the CRD of an object's kind.
 func (r *release) changesSchemaOf(object app.Object) bool {
 	key := keyOf(object)
-	return slices.ContainsFunc(r.Comparison.To.Objects, func(crd app.Object) bool { return r.changes(crd) && defines(crd, key) })
+	return r.changedKinds[manifest.Key{Group: key.Group, Kind: key.Kind}]
 }
 
 func (r *release) changes(object app.Object) bool {

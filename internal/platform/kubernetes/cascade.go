@@ -17,8 +17,9 @@ import (
 var _ app.Cascader = (*Client)(nil)
 
 var (
-	endpointsResource = kubeapi.Resource{Version: "v1", Kind: "Endpoints", Plural: "endpoints", Namespaced: true}
-	volumesResource   = kubeapi.Resource{Version: "v1", Kind: "PersistentVolume", Plural: "persistentvolumes"}
+	endpointsResource       = kubeapi.Resource{Version: "v1", Kind: "Endpoints", Plural: "endpoints", Namespaced: true}
+	serviceAccountsResource = kubeapi.Resource{Version: "v1", Kind: "ServiceAccount", Plural: "serviceaccounts", Namespaced: true}
+	volumesResource         = kubeapi.Resource{Version: "v1", Kind: "PersistentVolume", Plural: "persistentvolumes"}
 
 	// ownableKinds are searched for what a built-in object owns. Only a Namespace, or a custom object with its operator, is worth a list of every kind.
 	ownableKinds = []kubeapi.Resource{
@@ -61,7 +62,14 @@ func (c *Client) Dependents(ctx context.Context, question app.Cascade) ([]app.De
 		if err != nil {
 			return nil, err
 		}
-		collections = append(collections, refs...)
+		for _, ref := range refs {
+			if !slices.Contains(collections, ref) {
+				collections = append(collections, ref)
+			}
+		}
+	}
+	if s.areLeaves(ctx, holders, collections) {
+		return nil, nil
 	}
 	if err := s.graph.list(ctx, collections); err != nil {
 		return nil, err
@@ -72,6 +80,9 @@ func (c *Client) Dependents(ctx context.Context, question app.Cascade) ([]app.De
 	contents, owned, contained := map[string][]*kubeapi.Object{}, map[*kubeapi.Object]bool{}, map[*kubeapi.Object]bool{}
 	objects := s.graph.objects()
 	for _, holder := range holders {
+		if !isContainer(holder) {
+			continue
+		}
 		for _, object := range objects {
 			if contains(holder, object) {
 				contents[holder.declared.Key], contained[object] = append(contents[holder.declared.Key], object), true
@@ -165,8 +176,11 @@ func (s *cascade) collectionsFor(ctx context.Context, holder lookup) (refs []kub
 func (s *cascade) listAroundCustomObjects(ctx context.Context, holders []lookup) error {
 	var refs []kubeapi.Ref
 	for _, holder := range holders {
+		if tierOf(holder.declared) != tierDefinition {
+			continue
+		}
 		for _, object := range s.graph.byUID {
-			if tierOf(holder.declared) != tierDefinition || !contains(holder, object) {
+			if !contains(holder, object) {
 				continue
 			}
 			for _, kind := range ownableKinds {
@@ -183,11 +197,24 @@ func definedKind(crd definition.Object) manifest.Key {
 
 // contains reports whether Kubernetes deletes an object with the holder although no owner reference says so.
 func contains(holder lookup, object *kubeapi.Object) bool {
-	if holder.live.Kind == "ServiceAccount" && object.SameKind(kubeapi.Secrets) && object.Namespace == holder.live.Namespace {
-		secret, _ := kubeapi.Decode[metav1.PartialObjectMetadata](object) // One that does not decode is no token.
-		return secret.Annotations[corev1.ServiceAccountNameKey] == holder.live.Name
+	if holder.live.SameKind(serviceAccountsResource) {
+		return object.Namespace == holder.live.Namespace && accountOf(object) == holder.live.Name
 	}
 	return containsKey(holder.live, manifest.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name})
+}
+
+// isContainer is true of the kinds that contains can be true of.
+func isContainer(holder lookup) bool {
+	return tierOf(holder.declared) <= tierDefinition || holder.live.SameKind(kubeapi.Services) || holder.live.SameKind(serviceAccountsResource)
+}
+
+// accountOf returns the ServiceAccount whose token an object is, or "".
+func accountOf(object *kubeapi.Object) string {
+	if !object.SameKind(kubeapi.Secrets) {
+		return ""
+	}
+	secret, _ := kubeapi.Decode[metav1.PartialObjectMetadata](object) // One that does not decode is no token.
+	return secret.Annotations[corev1.ServiceAccountNameKey]
 }
 
 func containsKey(holder *liveObject, key manifest.Key) bool {

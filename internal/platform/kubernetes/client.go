@@ -238,6 +238,9 @@ func (c *Client) patchMetadata(ctx context.Context, live *liveObject, field stri
 
 // pick returns the objects with these keys, in the definition's order.
 func pick(spec app.Spec, keys []string) []app.Object {
+	if len(keys) == 0 {
+		return nil
+	}
 	wanted := make(map[string]bool, len(keys))
 	for _, key := range keys {
 		wanted[key] = true

@@ -17,6 +17,8 @@ import (
 type listings struct {
 	kinds   app.Snapshot[discovered]
 	objects app.Snapshots[kubeapi.Ref, []*kubeapi.Object]
+	// holdings is keyed by the collections that it covers.
+	holdings app.Snapshots[string, holdings]
 }
 
 type discovered struct {

@@ -6,7 +6,6 @@ import (
 
 	"terraform-provider-appdeploy/internal/app"
 	"terraform-provider-appdeploy/internal/definition"
-	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
 // tier orders the objects of one wave: each is written after what it needs, and deleted before it.
@@ -62,12 +61,6 @@ func isWorkload(object app.Object) bool {
 // isInert reports that an object has no status, so that a wait need not poll it.
 func isInert(object app.Object) bool {
 	return slices.Contains([]tier{tierPolicy, tierConfig, tierBinding}, tierOf(object)) && kindOf(object) != "PersistentVolumeClaim"
-}
-
-// defines reports whether crd is the CustomResourceDefinition of a key's kind.
-func defines(crd app.Object, key manifest.Key) bool {
-	return tierOf(crd) == tierDefinition && definition.At[string](crd.Normal, "spec", "group") == key.Group &&
-		definition.At[string](crd.Normal, "spec", "names", "kind") == key.Kind
 }
 
 // keepsTemplate reports a kind whose pod template is sent as the server has it, unless it changes.

@@ -143,8 +143,8 @@ func (r *release) readersOf(config app.Object) []app.Object {
 		return nil
 	}
 	var readers []app.Object
-	for _, object := range r.Comparison.To.Objects {
-		if due := r.restarts[object.Key] || (r.adds(config) && rollsOut(object)); due && slices.Contains(manifest.ConfigReferences(object.Normal), keyOf(config)) {
+	for _, object := range r.readers()[keyOf(config)] {
+		if r.restarts[object.Key] || r.adds(config) && rollsOut(object) {
 			readers = append(readers, object)
 		}
 	}

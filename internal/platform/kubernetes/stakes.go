@@ -89,7 +89,7 @@ func isFixture(object *kubeapi.Object) bool {
 
 // addDeclaredContent finds the wanted objects that the lists cannot show, since they are not written yet or may not be listed.
 func (s *cascade) addDeclaredContent(holder lookup) {
-	if s.recreates(holder.declared.Key) && tierOf(holder.declared) != tierDefinition {
+	if !isContainer(holder) || s.recreates(holder.declared.Key) && tierOf(holder.declared) != tierDefinition {
 		return
 	}
 	for key, object := range s.wanted {

@@ -207,3 +207,15 @@ func TestDestroySeesWhatChangedAfterItsSharedList(t *testing.T) {
 		expect(t, name+" exists", s.exists("configmaps", name), stays)
 	}
 }
+
+func TestDestroyPlanOfAFleetNamesWhatFewAppsTakeAlong(t *testing.T) {
+	s := newSite(t)
+	s.tf.Config(s.ProviderBlock(), s.fleet(4, documents(configMap("NAME", "a"), object("ServiceAccount", "NAME", ""))))
+	s.tf.Apply()
+	s.addOwned(s.path("configmaps", "app-1"), "ConfigMap", "dependent")
+	s.Apply(object("Secret", "token, annotations: {kubernetes.io/service-account.name: app-2}", "type: kubernetes.io/service-account-token"))
+	planned := s.tf.Run("plan", "-destroy").ExpectExit(0)
+	planned.ExpectWarning(s.key("ConfigMap", "app-1") + ": " + s.key("ConfigMap", "dependent"))
+	planned.ExpectWarning(s.key("ServiceAccount", "app-2") + ": " + s.key("Secret", "token"))
+	expect(t, "the warnings", strings.Count(planned.Text(), "takes other objects with it"), 2)
+}
