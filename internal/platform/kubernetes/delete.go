@@ -14,8 +14,8 @@ import (
 	"terraform-provider-appdeploy/internal/platform/kubernetes/manifest"
 )
 
-// controllerDelay is how long a controller may go on acting for an object that has been deleted, since it works from a cache.
-const controllerDelay = 500 * time.Millisecond
+// aggregationDelay is how long the aggregation controller may take to send a write that it had already decided on.
+const aggregationDelay = 500 * time.Millisecond
 
 // teardown is one Deletion under way.
 type teardown struct {
@@ -77,7 +77,7 @@ func (t *teardown) sweepAggregates(ctx context.Context, roles []app.Object) erro
 	if len(roles) == 0 {
 		return nil
 	}
-	if err := app.Pause(ctx, controllerDelay); err != nil {
+	if err := app.Pause(ctx, aggregationDelay); err != nil {
 		return err
 	}
 	lookups, err := t.lookUpAll(ctx, roles, kubeapi.Direct)

@@ -77,10 +77,7 @@ func (w *objectWrite) stopLeavingAutoscalers(ctx context.Context) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	if err := w.Delete(ctx, app.Deletion{Ref: w.Ref, Keys: keys, Reason: w.Reason}); err != nil {
-		return err
-	}
-	return app.Pause(ctx, controllerDelay)
+	return w.Delete(ctx, app.Deletion{Ref: w.Ref, Keys: keys, Reason: w.Reason})
 }
 
 // attempt returns nil where there was nothing to write.

@@ -61,12 +61,19 @@ func WithSteadyCount(live definition.Object, running, wanted app.Object, all []a
 	}
 	key := KeyOf(running.Source)
 	if slices.ContainsFunc(all, func(other app.Object) bool { return Scales(other.Source, key) }) {
-		return withoutReplicas(live)
+		// Any other count will do. To leave it out would not, since that means 1.
+		count, _ := definition.AsInt(objectAt(wanted.Normal, "spec")["replicas"])
+		return withReplicas(live, count+1)
 	}
 	if refreshed != nil && key.builtin() != "" {
-		live = definition.CloneObject(live)
-		definition.Set(live, replicasPath, definition.Int(int64(*refreshed)))
+		return withReplicas(live, int64(*refreshed))
 	}
+	return live
+}
+
+func withReplicas(live definition.Object, count int64) definition.Object {
+	live = definition.CloneObject(live)
+	definition.Set(live, replicasPath, definition.Int(count))
 	return live
 }
 
