@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-appdeploy/internal/app"
+	"terraform-provider-appdeploy/internal/definition"
 	"terraform-provider-appdeploy/internal/platform/kubernetes/kubeapi"
 )
 
@@ -25,7 +26,7 @@ type doomedObject struct {
 // Given a resourceVersion, it deletes the object only at that version.
 func (c *Client) remove(ctx context.Context, object app.Object, live *liveObject, version string) (doomedObject, error) {
 	options := kubeapi.DeleteOptions{UID: live.Meta.UID, ResourceVersion: version}
-	if isWorkload(object) && !live.SameKind(kubeapi.Pods) {
+	if isWorkload(object) && !live.SameKind(kubeapi.Pods) && (version == "" || !c.hasNoPods(ctx, live)) {
 		options.Propagation = metav1.DeletePropagationForeground
 	}
 	// A user who cannot see whether the object owns a claim leaves all that it owns on the cluster.
@@ -36,6 +37,27 @@ func (c *Client) remove(ctx context.Context, object app.Object, live *liveObject
 	}
 	answer, err := c.api.BeginDelete(ctx, live.Ref, options)
 	return doomedObject{live: live, answer: answer}, err
+}
+
+const (
+	// generatedNameStem is how much of a name the server keeps before it adds a random ending.
+	generatedNameStem = 58
+	// podListLifetime is how long the deletions of a run share one list of a namespace's pods.
+	podListLifetime = 5 * time.Second
+)
+
+// hasNoPods finds a Deployment that is at rest at zero replicas, whose deletion need not wait for the garbage collector.
+// Its status leaves out the pods that are still stopping, so the namespace's pods are looked at too.
+func (c *Client) hasNoPods(ctx context.Context, live *liveObject) bool {
+	wanted, counted := definition.AsInt(definition.At[definition.Node](live.tree, "spec", "replicas"))
+	if !live.SameKind(kubeapi.Deployments) || !counted || wanted > 0 || !hasObserved(live.Object, live.Meta.Generation) ||
+		definition.At[definition.Node](live.tree, "status", "replicas") != nil {
+		return false
+	}
+	stem := live.Name + "-"
+	stem = stem[:min(len(stem), generatedNameStem)]
+	pods, err := c.listMetadata(ctx, kubeapi.Pods.Ref(live.Namespace, ""), time.Now().Add(-podListLifetime))
+	return err == nil && !slices.ContainsFunc(pods, func(pod *kubeapi.Object) bool { return strings.HasPrefix(pod.Name, stem) })
 }
 
 // canOrphan reports a built-in kind whose dependents need not go with it. A workload's pods must, and a Service's EndpointSlices.

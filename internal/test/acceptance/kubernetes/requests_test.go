@@ -79,6 +79,27 @@ func TestRequestsOfAFleet(t *testing.T) {
 	}
 }
 
+func TestDestroyWaitsForThePodThatAScaleToZeroLeft(t *testing.T) {
+	s := newSite(t)
+	web := func(replicas string) string {
+		return workload{name: "web", spec: "replicas: " + replicas, pod: "schedulerName: nobody"}.String()
+	}
+	s.deploy(web("1"), noWait)
+	var pod string
+	cluster.Eventually(t, "the pod", func() bool {
+		pod = strings.TrimSpace(s.Kubectl("get", "pods", "-o", "name"))
+		return pod != ""
+	})
+	s.Kubectl("patch", pod, "--type=merge", "-p", `{"metadata": {"finalizers": ["example.com/hold"]}}`)
+	s.deploy(web("0"), noWait, `timeouts = { delete = "15s" }`)
+	cluster.Eventually(t, "the count to leave the pod out", func() bool {
+		live := s.liveDeployment("web")
+		return live.Status.ObservedGeneration == live.Generation && live.Status.Replicas == 0
+	})
+	s.tf.Run("destroy", "-auto-approve").ExpectExit(1).ExpectError("its pods have not all stopped")
+	s.Kubectl("patch", pod, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+}
+
 func TestRequestsOfOneChangeInALargeApp(t *testing.T) {
 	s := newSite(t)
 	objects := make([]string, 300)
