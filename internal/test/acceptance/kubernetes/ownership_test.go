@@ -128,7 +128,7 @@ func TestExistingNamespaceIsUsedNotOwned(t *testing.T) {
 	other.configure(documents(namespace(s.Namespace, "team: b"), configMap("b", "b")))
 	other.tf.ApplyFails("another appdeploy resource", "team")
 
-	s.change("delete", configMap("a", "a"))
+	s.change("update", configMap("a", "a"))
 	other.tf.Destroy()
 	labels, alive := s.namespaceLabels(s.Namespace)
 	expect(t, "the Namespace lives", alive, true)

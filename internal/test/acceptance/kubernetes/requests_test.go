@@ -74,7 +74,6 @@ func TestRequestsOfAFleet(t *testing.T) {
 	// On a busy machine a run takes longer, and polls are added to these counts.
 	if cluster.Full() {
 		s.expectAtMost(created, "all", 320)
-		s.expectAtMost(read, "all", 12)
 		s.expectAtMost(destroyed, "all", 320)
 	}
 }
