@@ -62,6 +62,21 @@ func (y *YARNCluster) AwaitMaster(name string) YARNService {
 	return y.awaitService(name, "have a master", func(service YARNService) bool { return len(service.Components) > 0 || service.State == "FAILED" })
 }
 
+// AwaitUpgrade returns once a version runs. YARN calls a service stable again before its containers are ready and have an address.
+func (y *YARNCluster) AwaitUpgrade(name, version string) {
+	y.t.Helper()
+	y.awaitService(name, "run version "+version, func(service YARNService) bool {
+		for _, component := range service.Components {
+			for _, container := range component.Containers {
+				if container.State != "READY" || container.IP == "" {
+					return false
+				}
+			}
+		}
+		return service.State == "STABLE" && service.Version == version
+	})
+}
+
 func (y *YARNCluster) awaitService(name, what string, done func(YARNService) bool) YARNService {
 	y.t.Helper()
 	var service YARNService

@@ -152,10 +152,7 @@ func TestHandEditsOfAService(t *testing.T) {
 	hotfix := component("web", 1, "sleep 8888", `"configuration": {"env": {"FIX": "on"}}`)
 	upgrade := func(version string) {
 		f.yarn.Send(http.MethodPut, f.path(), strings.Replace(f.yarnfile(hotfix, `"state": "EXPRESS_UPGRADING"`), `"version": "1"`, `"version": "`+version+`"`, 1))
-		cluster.Eventually(t, "the upgrade by hand", func() bool {
-			now, _ := f.yarn.Service(f.name)
-			return now.Version == version && now.State == "STABLE"
-		})
+		f.yarn.AwaitUpgrade(f.name, version)
 	}
 
 	upgrade("fix-1")
@@ -231,10 +228,7 @@ func TestAHandEditOfAServiceThatIncludesAnother(t *testing.T) {
 
 	hotfix := included + component("web", 1, "sleep 8888")
 	f.yarn.Send(http.MethodPut, f.path(), strings.Replace(f.yarnfile(hotfix, `"state": "EXPRESS_UPGRADING"`), `"version": "1"`, `"version": "fix"`, 1))
-	cluster.Eventually(t, "the upgrade by hand", func() bool {
-		now, _ := f.yarn.Service(f.name)
-		return now.Version == "fix" && now.State == "STABLE"
-	})
+	f.yarn.AwaitUpgrade(f.name, "fix")
 	f.Plan().ExpectWarning("Drift", "components[name=web].launch_command")
 	f.configure(service, f.yarnfile(hotfix), quickWait)
 	f.expectQuiet()
