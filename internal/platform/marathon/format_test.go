@@ -149,6 +149,7 @@ func TestRulesThatNeedNoServerAreCheckedAtPlan(t *testing.T) {
 		{volume(`mode: RW, external: {name: a}`), "external.provider"},
 		{`container: {docker: {image: a, pullConfig: {secret: s}}}, secrets: {s: {source: a}}`, "docker.pullConfig"},
 		{`container: {type: MESOS, docker: {image: a}, appc: {image: a}}`, "container.appc"},
+		{`uris: [a.sh, ""]`, "uris[1]: must not be empty"},
 		{`container: {docker: {image: a}}, networks: [{name: a}, {name: b}]`, "networks: a DOCKER container"},
 		{`container: {type: MESOS, portMappings: [{hostPort: 0}]}, networks: [{name: a}, {name: b}]`, "networkNames: must name one"},
 		{`container: {type: MESOS, portMappings: [{networkNames: [b]}]}, networks: [{name: a}]`, "networkNames: may only name"},

@@ -148,7 +148,7 @@ var appType = schema.RecordOf(fields{
 	"labels":    labels,
 	"tty":       {Kind: schema.Boolean, Since: v1_5},
 
-	"uris":      schema.ListOf(str),
+	"uris":      schema.ListOf(nonEmpty),
 	"storeUrls": {Kind: schema.List, Item: &str, Until: v1_5},
 	"fetch": schema.ListOf(schema.RecordOf(fields{
 		"uri": nonEmpty.Needed(), "extract": flag.Or(true), "executable": flag, "cache": flag, "destPath": str.From(v1_4),
